@@ -1,0 +1,118 @@
+"""What the scenarios share: a stopwatch, a few models, and synthetic data."""
+
+import atexit
+import contextlib
+import json
+import os
+import sys
+import time
+
+import torch
+from torch import nn
+from torch.utils.data import TensorDataset
+
+FIXED = "--fixed" in sys.argv
+SECONDS = float(os.environ.get("SCENARIO_SECONDS", 4))
+WARMUP_STEPS = 3
+
+torch.manual_seed(0)
+
+
+class Stopwatch:
+    """The script's own measure of its steps, over whole periods after a short warm-up."""
+
+    def __init__(self, period=1, cost_clock=time.monotonic):
+        self.period = period
+        self.cost_clock = cost_clock
+        self.costs = {}
+        self.ticks = []
+        atexit.register(self._save)
+
+    def tick(self):
+        self.ticks.append((time.monotonic(), dict(self.costs)))
+
+    def running(self):
+        if len(self.ticks) < WARMUP_STEPS + 3 * self.period:
+            return True
+        return time.monotonic() - self.ticks[0][0] < SECONDS
+
+    def add(self, cause, seconds):
+        self.costs[cause] = self.costs.get(cause, 0) + seconds
+
+    @contextlib.contextmanager
+    def cost(self, cause):
+        start = self.cost_clock()
+        yield
+        self.add(cause, self.cost_clock() - start)
+
+    def waiting(self, loader, cause):
+        start = self.cost_clock()
+        for batch in loader:
+            self.add(cause, self.cost_clock() - start)
+            yield batch
+            start = self.cost_clock()
+        self.add(cause, self.cost_clock() - start)
+
+    def _save(self):
+        steps = (len(self.ticks) - WARMUP_STEPS) // self.period * self.period
+        if steps <= 0 or "STOPWATCH" not in os.environ:
+            return
+        (start, before), (end, after) = self.ticks[-steps - 1], self.ticks[-1]
+        result = {
+            "steps": len(self.ticks),
+            "step_ms": (end - start) / steps * 1000,
+            "cost_ms": {c: (after[c] - before.get(c, 0)) / steps * 1000 for c in after},
+        }
+        with open(os.environ["STOPWATCH"], "w") as file:
+            json.dump(result, file)
+
+
+def convnet(width=32):
+    return nn.Sequential(
+        nn.Conv2d(3, width, 3, padding=1),
+        nn.ReLU(),
+        nn.Conv2d(width, width, 3, stride=2, padding=1),
+        nn.ReLU(),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+        nn.Linear(width, 10),
+    )
+
+
+def mlp(inputs=256, width=1024, outputs=10):
+    return nn.Sequential(
+        nn.Linear(inputs, width),
+        nn.ReLU(),
+        nn.Linear(width, width),
+        nn.ReLU(),
+        nn.Linear(width, outputs),
+    )
+
+
+def images(count=1024):
+    return TensorDataset(torch.randn(count, 3, 32, 32), torch.randint(10, (count,)))
+
+
+def vectors(count=4096, size=256):
+    return TensorDataset(torch.randn(count, size), torch.randint(10, (count,)))
+
+
+class Learner:
+    def __init__(self, model, clock):
+        self.model = model
+        self.clock = clock
+        self.optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+
+    def step(self, x, y):
+        self.optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(self.model(x), y)
+        loss.backward()
+        self.optimizer.step()
+        self.clock.tick()
+        return loss
+
+    def fit(self, batches):
+        for x, y in batches:
+            self.step(x, y)
+            if not self.clock.running():
+                break

@@ -1,0 +1,17 @@
+"""Every step runs under the profiler, whose table nobody reads."""
+
+import torch
+from common import FIXED, Learner, Stopwatch, convnet, images
+
+torch.set_num_threads(1)
+clock = Stopwatch()
+learner = Learner(convnet(), clock)
+x, y = images(32).tensors
+while clock.running():
+    if FIXED:
+        learner.step(x, y)
+        continue
+    # planted: debug-mode
+    with torch.autograd.profiler.profile(record_shapes=True) as run:
+        learner.step(x, y)
+    run.key_averages().table()

@@ -1,0 +1,15 @@
+"""Slow Python runs while the device works, and so costs nothing."""
+
+import on_device
+import simulated_device as device
+import torch
+from common import vectors
+from torch.utils.data import DataLoader
+
+torch.set_num_threads(1)
+learner = on_device.learner()
+while learner.clock.running():
+    for x, y in DataLoader(vectors(128, 32), batch_size=8):
+        loss = device.Scalar(learner.step(x, y))
+        checksum = sum(i * i for i in range(150_000))
+        loss.item()

@@ -1,0 +1,190 @@
+"""Runs the scenarios under Stoker, and scores its causes, lines, costs and false alarms."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+SCENARIOS = Path(__file__).resolve().parent / "scenarios"
+STAND_INS = SCENARIOS.parents[1] / "tests" / "stand_ins" / "site-packages"
+NOT_SCENARIOS = {"common", "on_device"}
+
+
+@dataclass
+class Outcome:
+    name: str
+    planted: dict  # Each cause, and its line.
+    report: dict
+    stopwatch: dict
+
+    @property
+    def problems(self):
+        return [f for f in self.report["findings"] if f["severity"] == "problem"]
+
+    def finding(self, cause):
+        return next((f for f in self.problems if f["cause"] == cause), None)
+
+    def has_right_causes(self):
+        """The first finding is a planted cause, and every planted cause is a problem."""
+        first = self.problems[0]["cause"] if self.problems else None
+        return first in self.planted and all(map(self.finding, self.planted))
+
+    def has_right_line(self, cause):
+        where = (self.finding(cause) or {}).get("where") or {}
+        return (Path(where.get("file", "")).stem, where.get("line")) == (
+            self.name,
+            self.planted[cause],
+        )
+
+    def step_error(self):
+        return self.report["steps"]["mean_ms"] / self.stopwatch["step_ms"] - 1
+
+    def unexplained_share(self):
+        return self.report["ledger_ms"]["unexplained"] / self.report["steps"]["mean_ms"]
+
+
+def scenario_names():
+    return sorted(p.stem for p in SCENARIOS.glob("*.py") if p.stem not in NOT_SCENARIOS)
+
+
+def planted_in(name):
+    lines = (SCENARIOS / f"{name}.py").read_text().splitlines()
+    marks = ((re.search(r"# planted: (\S+)", line), n) for n, line in enumerate(lines, start=1))
+    return {mark[1]: number + 1 for mark, number in marks if mark}
+
+
+def run_scenario(stoker, name, fixed=False, seconds=4, keep=None):
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {
+            **os.environ,
+            "PYTHONPATH": str(STAND_INS),
+            "SCENARIO_SECONDS": str(seconds),
+            "STOPWATCH": "stopwatch.json",
+        }
+        script = [sys.executable, SCENARIOS / f"{name}.py", *(["--fixed"] if fixed else [])]
+        done = subprocess.run(
+            [stoker, "run", "--out", "run", "--", *script],
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            timeout=300,
+        )
+        if done.returncode:
+            raise RuntimeError(f"{name} failed:\n{done.stderr[-3000:]}")
+        if keep:
+            shutil.copytree(
+                Path(folder, "run"),
+                tempfile.mkdtemp(prefix=name + ".", dir=keep),
+                dirs_exist_ok=True,
+            )
+        report, stopwatch = (
+            json.loads(Path(folder, file).read_text())
+            for file in ("run/report.json", "stopwatch.json")
+        )
+    return Outcome(name, {} if fixed else planted_in(name), report, stopwatch)
+
+
+def cost_errors(outcome, twin):
+    errors = {}
+    for cause in outcome.planted:
+        truth = outcome.stopwatch["cost_ms"].get(cause)
+        if truth is None and twin:
+            truth = outcome.stopwatch["step_ms"] - twin.stopwatch["step_ms"]
+        if truth and outcome.finding(cause):
+            errors[cause] = outcome.finding(cause)["cost_ms"] / truth - 1
+    return errors
+
+
+def describe(outcome, errors, twin):
+    if outcome.planted:
+        right = outcome.has_right_causes() and all(map(outcome.has_right_line, outcome.planted))
+    else:
+        right = outcome.report["verdict"] == "healthy"
+    step_ms = outcome.report["steps"]["mean_ms"]
+    parts = [
+        f"{'ok  ' if right else 'MISS'} {outcome.name:<32} {outcome.report['verdict']:<8}",
+        f"{step_ms:6.1f} ms ({outcome.step_error():+5.1%})",
+        f"unexplained {outcome.unexplained_share():4.1%}",
+    ]
+    for finding in outcome.problems:
+        cause, line = finding["cause"], (finding["where"] or {}).get("line")
+        error = f" ({errors[cause]:+.0%})" if cause in errors else ""
+        parts.append(f"{cause}:{line} {finding['cost_ms'] / step_ms:.0%}{error}")
+    if twin:
+        left = "".join(f" {finding['cause']}" for finding in twin.problems)
+        parts.append(f"| twin {twin.stopwatch['step_ms']:.1f} ms {twin.report['verdict']}{left}")
+    return "  ".join(parts)
+
+
+def report_share(label, results, goal):
+    if not results:
+        return True
+    met = sum(results) >= goal * len(results)
+    print(
+        f"{label:<40} {sum(results):>3} of {len(results):<4} goal {goal:.0%}{'' if met else '  SHORT'}"
+    )
+    return met
+
+
+def summarise(outcomes, errors):
+    slow = [outcome for outcome in outcomes if outcome.planted]
+    healthy = [outcome for outcome in outcomes if not outcome.planted]
+    step_errors = [outcome.step_error() for outcome in outcomes]
+    counted = [o.report["steps"]["count"] == o.stopwatch["steps"] for o in outcomes]
+    met = [
+        report_share("right cause", [o.has_right_causes() for o in slow], 0.95),
+        report_share("right line", [o.has_right_line(c) for o in slow for c in o.planted], 0.90),
+        report_share(
+            "healthy called healthy", [o.report["verdict"] == "healthy" for o in healthy], 0.95
+        ),
+        report_share("healthy never flagged", [not o.problems for o in healthy], 1),
+        report_share("steps counted exactly", counted, 1),
+        report_share("step time within 3%", [abs(error) <= 0.03 for error in step_errors], 1),
+        report_share("cost within 15%", [abs(error) <= 0.15 for error in errors], 1),
+        report_share("unexplained under 5%", [o.unexplained_share() < 0.05 for o in outcomes], 1),
+    ]
+    for label, values in (("step time", step_errors), ("cost", errors)):
+        if values:
+            typical = statistics.median(map(abs, values))
+            print(
+                f"error in {label}: median {typical:.1%}, from {min(values):+.1%} to {max(values):+.1%}"
+            )
+    return all(met)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="parts of scenario names (default: all)")
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--seconds", type=float, default=4, help="of training in each run")
+    parser.add_argument("--twins", action="store_true", help="run every fixed twin too")
+    parser.add_argument("--keep", help="a folder in which to keep the recordings")
+    parser.add_argument("--stoker", default=Path(sys.executable).with_name("stoker"))
+    options = parser.parse_args()
+    names = [n for n in scenario_names() if any(part in n for part in options.names or [""])]
+
+    outcomes, all_errors = [], []
+    for name in names * options.rounds:
+        outcome = run_scenario(options.stoker, name, False, options.seconds, options.keep)
+        twin = None
+        if outcome.planted and (options.twins or not outcome.stopwatch["cost_ms"]):
+            twin = run_scenario(options.stoker, name, True, options.seconds)
+        errors = cost_errors(outcome, twin)
+        print(describe(outcome, errors, twin), flush=True)
+        outcomes.append(outcome)
+        all_errors += errors.values()
+    print()
+    return 0 if summarise(outcomes, all_errors) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,169 @@
+"""Sends events to the recorder through a ring in shared memory, without ever blocking.
+
+src/probe/hook_ring.h describes the layout, and src/model/events.h the kinds and flags.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import mmap
+import os
+from _struct import Struct
+from _thread import _local, get_native_id
+from itertools import count
+from time import monotonic_ns
+
+LOADER_START = 1
+BATCH = 2
+LOADER_END = 3
+FETCH = 4
+WORKER_STARTED = 5
+BACKWARD = 6
+OPTIMIZER = 7
+SAVE = 8
+GC = 9
+COMPILE = 10
+DEVICE_MARK = 11
+_NOTE_PART = 255
+
+FAILED = 1 << 0
+NO_GRAD = 1 << 1
+RANDOM_CHECKED = 1 << 2
+DREW_RANDOM = 1 << 3
+WEIGHTS_CHANGED = 1 << 4
+GRADIENT_ONLY = 1 << 5
+ANOMALY_MODE = 1 << 6
+PROFILER_ON = 1 << 7
+TRACER_ON = 1 << 8
+TRACEMALLOC_ON = 1 << 9
+
+_SLOT_BYTES = 64
+_PART_BYTES = 40
+_FIELD_CHARACTERS = 2000
+_TRAINER_SLOTS = 16384
+_WORKER_SLOTS = 2048
+_pack_span = Struct("=IHHiiqqqqqQ").pack_into
+_pack_part = Struct(f"=IHHii{_PART_BYTES}sQ").pack_into
+
+
+class _ThreadId(_local):
+    """Saves a system call per event."""
+
+    def __init__(self) -> None:
+        self.value = get_native_id()
+
+
+class Channel:
+    def __init__(self) -> None:
+        self.enabled = False
+        self._folder = ""
+        self._ring: mmap.mmap | None = None
+        self._inherited: list[mmap.mmap | None] = []
+        self._slots = 0
+        self._sequence = count(1)
+        self._note_ids = count(1)
+        self._noted: set[tuple[object, ...]] = set()
+        self._thread = _ThreadId()
+
+    def connect(self, folder: str) -> None:
+        self._folder = folder
+        self.enabled = True
+
+    def is_open(self) -> bool:
+        return self._ring is not None
+
+    def after_fork(self) -> None:
+        # Never closed: its descriptor's number may have been reused by then.
+        self._inherited.append(self._ring)
+        self._ring = None
+        self._noted = set()
+        self._sequence = count(1)
+        self._thread = _ThreadId()
+
+    def span(
+        self,
+        kind: int,
+        start: int,
+        end: int,
+        subject: int = 0,
+        flags: int = 0,
+        cpu: int = 0,
+        inner: int = 0,
+        amount: int = 0,
+    ) -> None:
+        ring = self._ring or self._open(_WORKER_SLOTS if kind == FETCH else _TRAINER_SLOTS)
+        if ring:
+            number = next(self._sequence)
+            _pack_span(
+                ring, (number - 1) % self._slots * _SLOT_BYTES, number & 0xFFFFFFFF,
+                kind, flags, self._thread.value, subject, start, end, cpu, inner, amount, number,
+            )  # fmt: skip
+
+    def note(self, topic: str, **fields: object) -> None:
+        """Sends facts as text. Fields that are None are left out."""
+        ring = self._ring or self._open(_TRAINER_SLOTS)
+        if not ring:
+            return
+        parts = [topic]
+        for name, value in fields.items():
+            if value is not None:
+                text = str(int(value) if isinstance(value, bool) else value)
+                parts.append(name + "=" + text[:_FIELD_CHARACTERS].replace("\0", " "))
+        payload = "\0".join(parts).encode("utf-8", "replace")
+        note_id = next(self._note_ids)
+        for offset in range(0, len(payload), _PART_BYTES):
+            number = next(self._sequence)
+            part = payload[offset : offset + _PART_BYTES]
+            _pack_part(
+                ring, (number - 1) % self._slots * _SLOT_BYTES, number & 0xFFFFFFFF,
+                _NOTE_PART, 0, note_id, len(payload), part, number,
+            )  # fmt: skip
+
+    def note_once(self, topic: str, **fields: object) -> None:
+        key = (topic, *fields.values())
+        if key not in self._noted:
+            self._noted.add(key)
+            self.note(topic, **fields)
+
+    def _open(self, slots: int) -> mmap.mmap | None:
+        if not self.enabled:
+            return None
+        self.enabled = False  # Also stops a garbage collection from getting here meanwhile.
+        try:
+            if self._recorder_is_alive():
+                self._slots = slots
+                self._ring = self._create_ring(slots * _SLOT_BYTES)
+                self.enabled = True
+        except OSError:
+            pass
+        return self._ring
+
+    def _recorder_is_alive(self) -> bool:
+        """Without a recorder to remove them, rings would pile up in the job's shared memory."""
+        lock = os.open(self._folder + "/recorder.lock", os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(lock)
+        return False
+
+    def _create_ring(self, size: int) -> mmap.mmap:
+        name = f"{os.getpid()}-{monotonic_ns()}"
+        draft = f"{self._folder}/{name}"
+        file = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            # Reserved now, since a write to a page that a full disk cannot supply raises SIGBUS.
+            os.posix_fallocate(file, 0, size)
+            ring = mmap.mmap(file, size)
+            os.rename(draft, f"{self._folder}/rings/{name}")
+        except OSError:
+            os.unlink(draft)
+            raise
+        finally:
+            os.close(file)
+        return ring
+
+
+channel = Channel()

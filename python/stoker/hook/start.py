@@ -1,0 +1,89 @@
+"""Starts the parts of the hook that need no framework."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+from time import monotonic_ns
+
+from .channel import GC, channel
+from .guard import guarded
+from .imports import when_imported
+from .places import raising_place
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PR_SET_PTRACER = 0x59616D61
+_SHORTEST_COLLECTION_NS = 50_000
+
+
+def start(folder: str) -> None:
+    channel.connect(folder)
+    channel.note("python", version=sys.version.split()[0])
+    os.register_at_fork(after_in_child=guarded(channel.after_fork))
+    _allow_sampling(folder)
+    _time_collections()
+    atexit.register(guarded(_report_exception))
+    when_imported("torch", _watch_torch)
+
+
+def _watch_torch(torch: Any) -> None:
+    from . import torch_adapter
+
+    torch_adapter.install(torch)
+
+
+def _allow_sampling(folder: str) -> None:
+    """Under Yama a process may read only its descendants, and the recorder is not our ancestor."""
+    try:
+        with open("/proc/sys/kernel/yama/ptrace_scope", "rb") as setting:
+            if setting.read().strip() != b"1":
+                return
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl
+    except (OSError, ImportError):
+        return
+    supervisor = ctypes.c_ulong(int(os.path.basename(folder).split("-")[1]))
+
+    def allow() -> None:
+        prctl(_PR_SET_PTRACER, supervisor, 0, 0, 0)
+
+    allow()
+    os.register_at_fork(after_in_child=guarded(allow))
+
+
+def _time_collections() -> None:
+    started = 0
+
+    @guarded
+    def on_collection(phase: str, info: dict[str, int]) -> None:
+        nonlocal started
+        now = monotonic_ns()
+        if phase == "start":
+            started = now
+        elif now - started >= _SHORTEST_COLLECTION_NS and channel.is_open():
+            channel.span(GC, started, now, info["generation"])
+
+    def stop() -> None:
+        """Collections go on while the interpreter takes the hook's modules apart."""
+        if on_collection in gc.callbacks:
+            gc.callbacks.remove(on_collection)
+
+    gc.callbacks.append(on_collection)
+    atexit.register(stop)
+
+
+def _report_exception() -> None:
+    error = getattr(sys, "last_value", None)
+    if error is not None:
+        channel.note(
+            "exception",
+            type=type(error).__name__,
+            message=error,
+            **raising_place(error.__traceback__),
+        )

@@ -1,0 +1,192 @@
+"""DataLoader: settings, iterator start and teardown, batches, and each worker's fetches."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from time import monotonic_ns, thread_time_ns
+from typing import Any
+
+from . import channel as events
+from .channel import channel
+from .places import calling_place
+from .torch_device import timer
+from .torch_length import batches_per_epoch
+from .torch_model import models
+from .torch_wrap import observe, observed, torch
+
+_MOST_LOADERS = 1000
+_MOST_LEAVES = 1000
+
+_created_at: dict[int, dict[str, Any]] = {}
+_loader_ids: dict[tuple[Any, ...], int] = {}
+_batch_described: set[int] = set()
+_is_grad_enabled = torch.is_grad_enabled
+
+
+def install() -> None:
+    loading = torch.utils.data.dataloader
+    observe(loading.DataLoader, "__init__", _remember_creation)
+    observe(loading.DataLoader, "__iter__", _before_start, _after_start)
+    observe(loading._BaseDataLoaderIter, "__next__", _before_batch, _after_batch)
+    observe(loading._MultiProcessingDataLoaderIter, "_shutdown_workers", _before_end, _after_end)
+    fetching = torch.utils.data._utils.fetch
+    observe(fetching._MapDatasetFetcher, "fetch", _before_fetch, _after_fetch)
+    observe(fetching._IterableDatasetFetcher, "fetch", _before_fetch, _after_fetch)
+
+
+def _remember_creation(args: tuple[Any, ...], _: Any) -> None:
+    # Kept apart from the loader, since frameworks rebuild loaders from their attributes.
+    key = id(args[0])
+    if key not in _created_at:
+        weakref.finalize(args[0], _created_at.pop, key, None).atexit = False
+    _created_at[key] = calling_place()
+
+
+def _identify(loader: Any) -> int:
+    """A loader made afresh each epoch, at one line with the same settings, is one loader."""
+    settings = {
+        **_created_at.get(id(loader), {}),
+        "dataset": type(loader.dataset).__name__,
+        "workers": loader.num_workers,
+        "batch_size": loader.batch_size,
+        "prefetch_factor": loader.prefetch_factor,
+        "persistent_workers": bool(loader.persistent_workers),
+        "pin_memory": bool(loader.pin_memory),
+        "iterable": isinstance(loader.dataset, torch.utils.data.IterableDataset),
+        "length": batches_per_epoch(loader),
+    }
+    key = tuple(settings.values())
+    if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
+        _loader_ids[key] = len(_loader_ids) + 1
+        channel.note("loader", id=_loader_ids[key], **settings)
+    return _loader_ids.get(key, 0)
+
+
+def _before_start(args: tuple[Any, ...], _: Any) -> tuple[Any, int]:
+    timer.before_rare_work()
+    return args[0], monotonic_ns()
+
+
+def _after_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
+    if failed:
+        return
+    loader, start = token
+    loader_id = iterator._stoker_loader = _identify(loader)
+    channel.note_once("iterated", id=loader_id, **calling_place())
+    end = monotonic_ns()
+    channel.span(events.LOADER_START, start, end, loader_id, _grad_flag())
+    for worker in getattr(iterator, "_workers", ()):
+        channel.span(events.WORKER_STARTED, end, end, loader_id, amount=worker.pid)
+
+
+def _grad_flag() -> int:
+    return 0 if _is_grad_enabled() else events.NO_GRAD
+
+
+def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[int, int]:
+    timer.boundary()
+    return getattr(args[0], "_stoker_loader", 0), monotonic_ns()
+
+
+def _after_batch(token: tuple[int, int], batch: Any, failed: bool) -> None:
+    loader_id, start = token
+    flags = _grad_flag() | (events.FAILED if failed else 0)
+    channel.span(events.BATCH, start, monotonic_ns(), loader_id, flags)
+    timer.boundary()
+    if loader_id not in _batch_described and not failed:
+        _batch_described.add(loader_id)
+        _describe_batch(loader_id, batch)
+    models.after_batch()
+
+
+def _describe_batch(loader_id: int, batch: Any) -> None:
+    """Only built-in containers are opened, so that none of the user's code runs."""
+    pending, tensors, rows = [batch], 0, None
+    for _ in range(_MOST_LEAVES):
+        if not pending:
+            break
+        value = pending.pop(0)
+        if isinstance(value, torch.Tensor):
+            tensors += 1
+            if rows is None and type(value) is torch.Tensor and not value.is_nested and value.dim():
+                rows = value.shape[0]
+        elif isinstance(value, dict):
+            pending += dict.values(value)
+        elif type(value) in (list, tuple):
+            pending += value[:_MOST_LEAVES]
+    channel.note("batch", id=loader_id, tensors=tensors, rows=rows)
+
+
+def _before_end(args: tuple[Any, ...], _: Any) -> tuple[int, int] | None:
+    if getattr(args[0], "_shutdown", True):
+        return None
+    return getattr(args[0], "_stoker_loader", 0), monotonic_ns()
+
+
+def _after_end(token: tuple[int, int], _result: Any, _failed: bool) -> None:
+    channel.span(events.LOADER_END, token[1], monotonic_ns(), token[0])
+
+
+class _FetchRecord:
+    """Times one fetcher's calls to collate_fn. It lives on the fetcher, which is PyTorch's own."""
+
+    def __init__(self, fetcher: Any) -> None:
+        self.fetches = 0
+        self.collate_ns = 0
+        self.items = 0
+        self._batched = fetcher.auto_collation
+        fetcher.collate_fn = observed(fetcher.collate_fn, self._before, self._after)
+
+    def _before(self, args: tuple[Any, ...], _: Any) -> int:
+        if not self._batched:
+            self.items = 1
+        elif type(args[0]) is list:
+            self.items = len(args[0])
+        return monotonic_ns()
+
+    def _after(self, start: int, _result: Any, _failed: bool) -> None:
+        self.collate_ns = monotonic_ns() - start
+
+
+def _random_state() -> tuple[Any, ...]:
+    python, numpy = sys.modules.get("random"), sys.modules.get("numpy.random")
+    numpy_state = numpy.get_state(legacy=False)["state"] if numpy else {}
+    return (
+        getattr(python, "getstate", tuple)(),
+        [value.tobytes() if hasattr(value, "tobytes") else value for value in numpy_state.values()],
+        torch.default_generator.get_state().tolist(),
+    )
+
+
+def _before_fetch(args: tuple[Any, ...], _: Any) -> tuple[_FetchRecord, Any, int, int]:
+    fetcher = args[0]
+    record = getattr(fetcher, "_stoker_record", None)
+    if record is None:
+        record = fetcher._stoker_record = _FetchRecord(fetcher)
+    record.fetches += 1
+    record.collate_ns = 0
+    record.items = len(args[1]) if type(args[1]) is list else 0
+    # Not the first fetch, which often imports modules and opens files for the later ones.
+    random_state = _random_state() if record.fetches in (2, 16) and _may_check_random() else None
+    return record, random_state, thread_time_ns(), monotonic_ns()
+
+
+_random_checks_left = 16
+
+
+def _may_check_random() -> bool:
+    global _random_checks_left
+    _random_checks_left -= 1
+    return _random_checks_left >= 0
+
+
+def _after_fetch(token: tuple[_FetchRecord, Any, int, int], _result: Any, failed: bool) -> None:
+    record, random_state, cpu_start, start = token
+    end, cpu = monotonic_ns(), thread_time_ns() - cpu_start
+    flags = events.FAILED if failed else 0
+    if random_state is not None:
+        flags |= events.RANDOM_CHECKED
+        if random_state != _random_state():
+            flags |= events.DREW_RANDOM
+    channel.span(events.FETCH, start, end, 0, flags, cpu, record.collate_ns, record.items)

@@ -1,0 +1,119 @@
+"""The training step: backward passes, updates, saves, and the debug modes that slow them."""
+
+from __future__ import annotations
+
+import sys
+from time import monotonic_ns
+from typing import Any
+
+from . import channel as events
+from .channel import channel
+from .places import calling_place
+from .torch_device import timer
+from .torch_model import models
+from .torch_wrap import callback, observe, torch
+
+_PROFILER_TOOL = 2  # sys.monitoring.PROFILER_ID, which cProfile takes from Python 3.12 on.
+
+_step_started: dict[int, int] = {}
+_is_anomaly_enabled = torch.is_anomaly_enabled
+_is_profiler_enabled = torch.autograd._profiler_enabled
+_is_tracemalloc_on = __import__("_tracemalloc").is_tracing
+_monitoring_tool = getattr(getattr(sys, "monitoring", None), "get_tool", lambda _: None)
+
+
+def install() -> None:
+    # The engine's entry point lies below everything that torch.compile traces or recognises.
+    if not observe(torch.autograd, "_engine_run_backward", _before_backward, _after_backward):
+        observe(torch.autograd, "backward", _before_backward, _after_backward)
+
+    optimizers = sys.modules["torch.optim.optimizer"]
+    if hasattr(optimizers, "register_optimizer_step_pre_hook"):
+        optimizers.register_optimizer_step_pre_hook(callback(_before_update))
+        optimizers.register_optimizer_step_post_hook(callback(_after_update))
+    # A scaler that finds an overflow skips the optimizer, and that is a step too.
+    scaler = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
+    observe(scaler, "step", _before_scaled_update, _after_scaled_update)
+
+    observe(torch.serialization, "save", _before_save, _after_save)
+    torch.save = torch.serialization.save
+
+    observe(torch.autograd.set_detect_anomaly, "__init__", _note_anomaly_mode)
+    observe(torch.autograd.detect_anomaly, "__enter__", _note_anomaly_mode)
+
+
+def _debug_flags() -> int:
+    flags = events.ANOMALY_MODE if _is_anomaly_enabled() else 0
+    if _is_profiler_enabled():
+        flags |= events.PROFILER_ON
+    tracer = sys.gettrace() or sys.getprofile()
+    if tracer or _monitoring_tool(_PROFILER_TOOL):
+        flags |= events.TRACER_ON
+        if code := getattr(tracer, "__code__", None):
+            place = {
+                "file": code.co_filename,
+                "line": code.co_firstlineno,
+                "function": code.co_name,
+            }
+            channel.note_once("tracer", **place)
+    if _is_tracemalloc_on():
+        flags |= events.TRACEMALLOC_ON
+    return flags
+
+
+def _before_backward(_: Any, kwargs: dict[str, Any]) -> tuple[int, int]:
+    flags = _debug_flags()
+    if not kwargs.get("accumulate_grad", True):
+        flags |= events.GRADIENT_ONLY
+    if models.weights_changed():
+        flags |= events.WEIGHTS_CHANGED
+    timer.boundary()
+    return flags, monotonic_ns()
+
+
+def _after_backward(token: tuple[int, int], _result: Any, failed: bool) -> None:
+    flags, start = token
+    channel.span(events.BACKWARD, start, monotonic_ns(), 0, flags)
+    timer.boundary()
+    if not failed:
+        models.after_backward(accumulated=not flags & events.GRADIENT_ONLY)
+
+
+def _optimizer_id(optimizer: Any) -> int:
+    return id(optimizer) >> 4 & 0x7FFFFFFF
+
+
+def _before_update(optimizer: Any, *_: Any) -> None:
+    timer.boundary()
+    _step_started[_optimizer_id(optimizer)] = monotonic_ns()
+
+
+def _after_update(optimizer: Any, *_: Any) -> None:
+    end, subject = monotonic_ns(), _optimizer_id(optimizer)
+    channel.span(events.OPTIMIZER, _step_started.pop(subject, end), end, subject)
+    timer.boundary()
+    models.count_from_optimizer(optimizer)
+
+
+def _before_scaled_update(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[int, int]:
+    timer.boundary()
+    return _optimizer_id(args[1] if len(args) > 1 else kwargs.get("optimizer")), monotonic_ns()
+
+
+def _after_scaled_update(token: tuple[int, int], _result: Any, _failed: bool) -> None:
+    channel.span(events.OPTIMIZER, token[1], monotonic_ns(), token[0])
+
+
+def _before_save(*_: Any) -> int:
+    timer.before_rare_work()
+    return monotonic_ns()
+
+
+def _after_save(start: int, _result: Any, _failed: bool) -> None:
+    channel.span(events.SAVE, start, monotonic_ns())
+    timer.boundary()
+
+
+def _note_anomaly_mode(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    if (args[1] if len(args) > 1 else kwargs.get("mode", True)) and not _is_anomaly_enabled():
+        channel.note_once("anomaly_mode", **calling_place())

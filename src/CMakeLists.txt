@@ -1,0 +1,31 @@
+# One library per folder, which links only what it may use: see docs/architecture.md.
+function(stoker_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_library(stoker_${folder} STATIC ${sources})
+  target_include_directories(stoker_${folder} PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(stoker_${folder} PUBLIC ${ARGN})
+endfunction()
+
+file(GLOB hook_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/stoker/hook/*.py)
+stoker_embed(${CMAKE_CURRENT_BINARY_DIR}/hook_files.inc
+             ${PROJECT_SOURCE_DIR}/python/stoker/hook ${hook_files})
+
+stoker_library(base deps::fmt deps::re2)
+stoker_library(model stoker_base)
+stoker_library(probe stoker_model deps::elf)
+stoker_library(recording stoker_model deps::sqlite)
+stoker_library(diagnose stoker_model)
+stoker_library(report stoker_model deps::json)
+stoker_library(launch stoker_probe stoker_recording stoker_diagnose stoker_report)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(stoker ${cli_sources})
+target_link_libraries(stoker PRIVATE stoker_launch deps::cli11)
+target_compile_definitions(stoker PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
+set_target_properties(stoker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(SKBUILD)
+  install(TARGETS stoker DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS stoker)
+endif()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace stoker {
+
+// Zero when there is nothing to divide by.
+inline double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+template <typename Number>
+Number quantile(std::vector<Number> values, double fraction) {
+  if (values.empty()) return {};
+  const auto nth =
+      values.begin() + static_cast<std::ptrdiff_t>(fraction * (values.size() - 1) + 0.5);
+  std::nth_element(values.begin(), nth, values.end());
+  return *nth;
+}
+
+template <typename Number>
+Number median(std::vector<Number> values) {
+  return quantile(std::move(values), 0.5);
+}
+
+// The entries of a map, from the largest value down.
+template <typename Map>
+auto largest_first(const Map& totals) {
+  std::vector<std::pair<typename Map::key_type, typename Map::mapped_type>> entries(totals.begin(),
+                                                                                    totals.end());
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  return entries;
+}
+
+}  // namespace stoker

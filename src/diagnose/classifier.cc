@@ -1,0 +1,119 @@
+#include "diagnose/classifier.h"
+
+#include "base/pattern.h"
+#include "diagnose/source_code.h"
+#include "diagnose/thresholds.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using model::ThreadState;
+
+// NumPy and its like release the GIL just as tensor operations do, so only the text tells.
+bool computes_on_host(const Code& code, int line, const std::string& statement) {
+  static const Pattern host(
+      R"(\b(np|numpy|cv2|scipy|sklearn|pd|Image|zlib|lzma|bz2|gzip|hashlib|os|subprocess)\.|\bopen\()");
+  static const Pattern tensors(R"(\b(torch|F|nn)\.|\.backward\(|\.(cuda|to|item)\()");
+  if (tensors.found_in(statement)) return false;
+  if (host.found_in(statement)) return true;
+  const std::string function = function_around(code, line);
+  return host.found_in(function) && !tensors.found_in(function);
+}
+
+}  // namespace
+
+void Classifier::study(const model::Sample& sample, const Phase& phase) {
+  const StackReading& reading = reader_.read(sample.stack);
+  if (phase.work == Work::Backward && reading.through_framework) {
+    framework_calls_.insert(reading.user);
+  }
+  if (!phase.is_gap() || reading.work) return;
+  Line& line = lines_[reading.user];
+  ++line.samples;
+  line.holding_gil += sample.gil == model::Gil::Held;
+  line.asleep += sample.state == ThreadState::Asleep || sample.state == ThreadState::WaitingForDisk;
+  line.in_module = reading.in_module;
+}
+
+Work Classifier::classify(const model::Sample& sample, const Phase& phase) {
+  const StackReading& reading = reader_.read(sample.stack);
+  if (phase.is_gap()) return classify_in_gap(reading, phase);
+  if (phase.work == Work::Compile || phase.work == Work::Gc) return phase.work;
+  if (phase.loader != 0) return reading.in_sampler ? Work::Sampler : phase.work;
+  // A compiled backward pass is compiled when it first runs, and hooks can do anything.
+  const bool intrudes = reading.work == Work::Compile || reading.work == Work::Debug ||
+                        (reading.work == Work::Logging && phase.work != Work::Checkpoint);
+  return intrudes ? *reading.work : phase.work;
+}
+
+Work Classifier::classify_in_gap(const StackReading& reading, const Phase& phase) {
+  if (reading.waits_on_queue && traits_.loads_in_background) return Work::LoaderWait;
+  const Work work = reading.work ? *reading.work : classify_bare_line(reading, phase);
+  if (work == Work::Python && reading.through_framework &&
+      framework_calls_.contains(reading.user)) {
+    return Work::Unexplained;
+  }
+  // A name is trusted only where it cannot turn the model's own work into a fault.
+  if (reading.named == Work::Logging || reading.named == Work::Checkpoint) {
+    const bool may_feed_backward =
+        phase.before == Work::Backward && phase.after == Work::LoaderWait;
+    const bool is_tensor_work = work == Work::Forward && !reading.work && !traits_.on_device;
+    if (work == Work::Python || (is_tensor_work && traits_.learns && !may_feed_backward)) {
+      return *reading.named;
+    }
+  }
+  if (work != Work::Forward) return work;
+  if (reading.named == Work::Evaluation && traits_.learns) return Work::Evaluation;
+  return reading.named == Work::Python && !traits_.on_device ? Work::Python : work;
+}
+
+Work Classifier::classify_bare_line(const StackReading& reading, const Phase& phase) {
+  Line& line = lines_[reading.user];
+  if (!line.kind) line.kind = kind_of(*reading.user, line);
+  switch (*line.kind) {
+    case LineKind::Python: return Work::Python;
+    case LineKind::Logging: return Work::Logging;
+    case LineKind::Saving: return Work::Checkpoint;
+    case LineKind::WeightUpdate: return Work::Optimizer;
+    case LineKind::Copy: return Work::Transfer;
+    case LineKind::TensorOperation: break;
+  }
+  return tensor_work(reading, phase);
+}
+
+// A tensor operation is named by where in the step it comes.
+Work Classifier::tensor_work(const StackReading& reading, const Phase& phase) const {
+  if (reading.in_module) return Work::Forward;
+  // Queueing an operation takes microseconds. Any that takes longer is waiting for the device.
+  if (traits_.on_device) return Work::DeviceWait;
+  if (!traits_.learns || phase.evaluating || phase.before == Work::Backward) return Work::Forward;
+  if (phase.before == Work::Optimizer) return Work::Optimizer;
+  if (phase.after == Work::Backward && !traits_.has_optimizer_spans) return Work::Optimizer;
+  return phase.after == Work::LoaderWait ? Work::Forward : Work::Python;
+}
+
+Classifier::LineKind Classifier::kind_of(const model::Frame& frame, const Line& line) const {
+  static const Pattern saves(R"(\b(pickle|dill|joblib)\.dumps?\(|state_dict\(|\.tofile\()");
+  static const Pattern logs(
+      R"(\bprint\(|\.(write|writelines|writerows?|flush)\(|\bos\.f(data)?sync\(|\bjson\.dump)");
+  static const Pattern copies(
+      R"(\.(cuda|pin_memory)\(|\.to\(\s*(\w*\.)*(device|dev|gpu|rank|local_rank|""))");
+  static const Pattern uses_gradients(R"(\.grad\b)");
+  const Code& code = code_of(sources_, frame.file);
+  const std::string statement = statement_at(code, frame.line);
+  if (saves.found_in(statement)) return LineKind::Saving;
+  if (logs.found_in(statement)) return LineKind::Logging;
+  if (!traits_.has_optimizer_spans && uses_gradients.found_in(statement))
+    return LineKind::WeightUpdate;
+
+  const double gil_share = line.in_module ? threshold::kGilShareInModel : threshold::kGilShare;
+  const bool interprets =
+      line.holding_gil >= gil_share * line.samples &&
+      line.holding_gil * traits_.sample_ms_per_batch >= threshold::kPythonMsPerBatch;
+  if (interprets || line.asleep >= threshold::kAsleepShare * line.samples) return LineKind::Python;
+  if (computes_on_host(code, frame.line, statement)) return LineKind::Python;
+  return traits_.on_device && copies.found_in(statement) ? LineKind::Copy
+                                                         : LineKind::TensorOperation;
+}
+
+}  // namespace stoker::diagnose

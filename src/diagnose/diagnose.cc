@@ -1,0 +1,173 @@
+#include "diagnose/diagnose.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/units.h"
+#include "diagnose/outcome.h"
+#include "diagnose/thresholds.h"
+#include "diagnose/verdict.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using model::Diagnosis;
+using model::Finding;
+using model::Verdict;
+
+// The processes that train. A script may run several in turn, such as one that prepares the data
+// with a loader: the one that learns for longest is chosen, with those that ran beside it.
+std::vector<Training> find_trainers(const model::Run& run) {
+  std::set<std::int64_t> workers;
+  for (const model::Process& process : run.processes) {
+    for (const model::Span& span : process.spans) {
+      if (span.kind == model::SpanKind::WorkerStarted) workers.insert(span.count);
+    }
+  }
+  std::vector<Training> candidates;
+  for (const model::Process& process : run.processes) {
+    if (workers.contains(process.pid) && process.notes_on("trainer").empty()) continue;
+    Steps steps = find_steps(process);
+    if (steps.ends.empty()) continue;
+    const SteadyState steady = find_steady_state(run, process, steps);
+    candidates.push_back({run, process, std::move(steps), steady});
+  }
+  if (candidates.empty()) return {};
+  const auto weight = [](const Training& t) {
+    return std::pair(t.steps.learns, t.steady.window.length());
+  };
+  const Training& main =
+      *std::max_element(candidates.begin(), candidates.end(),
+                        [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
+  const Interval time{main.steps.first_start, main.steps.ends.back() + 1};
+  const bool learns = main.steps.learns;
+  std::vector<Training> trainers;
+  for (Training& each : candidates) {
+    const Interval own{each.steps.first_start, each.steps.ends.back() + 1};
+    if (each.steps.learns == learns && own.within(time).length() > 0)
+      trainers.push_back(std::move(each));
+  }
+  for (Training& trainer : trainers) trainer.trainers_on_host = static_cast<int>(trainers.size());
+  return trainers;
+}
+
+int rank_of(const model::Process& process, int otherwise) {
+  const model::Note* note = process.last_note_on("trainer");
+  return static_cast<int>(note == nullptr ? otherwise : note->integer("rank").value_or(otherwise));
+}
+
+double worst_problem_ms(const Diagnosis& diagnosis) {
+  return diagnosis.verdict == Verdict::Slow ? *diagnosis.findings.front().cost_ms : 0;
+}
+
+bool are_alike(const Finding& a, const Finding& b) {
+  const auto frame = [](const Finding& f) { return f.where ? f.where->frame : model::Frame{}; };
+  return a.cause == b.cause && a.severity == b.severity && frame(a) == frame(b);
+}
+
+// Ranks move in step, so the one with the costliest problem speaks for the job.
+Diagnosis combine(std::vector<Diagnosis> ranks) {
+  std::stable_sort(ranks.begin(), ranks.end(), [](const Diagnosis& a, const Diagnosis& b) {
+    return std::tuple(worst_problem_ms(a), a.verdict == Verdict::Unknown, -a.rank) >
+           std::tuple(worst_problem_ms(b), b.verdict == Verdict::Unknown, -b.rank);
+  });
+  Diagnosis job = ranks.front();
+  job.rank_count = static_cast<int>(ranks.size());
+  job.findings.clear();
+  for (const Diagnosis& rank : ranks) {
+    std::erase_if(job.fine, [&](const std::string& what) {
+      return std::find(rank.fine.begin(), rank.fine.end(), what) == rank.fine.end();
+    });
+    for (const Finding& finding : rank.findings) {
+      auto same = std::find_if(job.findings.begin(), job.findings.end(),
+                               [&](const Finding& each) { return are_alike(each, finding); });
+      if (same == job.findings.end()) {
+        if (rank.rank != job.rank && finding.severity != model::Severity::Problem) continue;
+        same = job.findings.insert(same, finding);
+      }
+      same->ranks.insert(std::upper_bound(same->ranks.begin(), same->ranks.end(), rank.rank),
+                         rank.rank);
+    }
+  }
+  std::stable_sort(job.findings.begin(), job.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.cost_ms > b.cost_ms; });
+  if (ranks.size() > 1) {
+    job.not_measured.push_back(
+        {"communication", "a rank's wait for the others is counted in its backward pass"});
+  }
+  return job;
+}
+
+Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, JobState state) {
+  Diagnosis diagnosis{.hot_lines = hot_lines(run)};
+  diagnosis.reason = steps_seen == 0
+                         ? explain_no_steps(run, state == JobState::Running)
+                         : fmt::format("{} is too little to judge by; let the job run longer",
+                                       count_of(steps_seen, "step"));
+  diagnosis.not_measured.push_back({"steps", diagnosis.reason});
+  for (const model::Process& process : run.processes) {
+    if (process.sampler_problem.empty()) continue;
+    diagnosis.not_measured.push_back({"source lines", process.sampler_problem});
+    diagnosis.warnings.push_back("no source lines: " + process.sampler_problem);
+    break;
+  }
+  return diagnosis;
+}
+
+void add_outcome(const std::vector<model::Run>& runs, JobState state, Diagnosis& diagnosis) {
+  for (const model::Run& run : runs) {
+    for (const auto& [name, value] : run.counters) diagnosis.counters[name] += value;
+    model::JobSummary job = summarise_job(run);
+    const std::string failure = describe_failure(job);
+    if (failure.empty()) job.exception.clear();
+    if (diagnosis.verdict == Verdict::Failed || (diagnosis.job && failure.empty())) continue;
+    diagnosis.job = std::move(job);
+    if (failure.empty()) continue;
+    diagnosis.verdict = Verdict::Failed;
+    diagnosis.reason = failure;
+    std::erase_if(diagnosis.findings,
+                  [](const Finding& finding) { return finding.cause == "model-bound"; });
+  }
+  if (state == JobState::Running) {
+    diagnosis.warnings.emplace_back("this is the job so far; it goes on");
+  } else if (!diagnosis.job->ending) {
+    diagnosis.warnings.emplace_back(
+        "the recording has no end: the job is still running, or Stoker was killed");
+  }
+}
+
+}  // namespace
+
+Diagnosis diagnose(const std::vector<model::Run>& runs, JobState state) {
+  std::vector<Diagnosis> ranks;
+  std::size_t steps_seen = 0;
+  for (const model::Run& run : runs) {
+    for (Training& trainer : find_trainers(run)) {
+      steps_seen = std::max(steps_seen, trainer.steps.ends.size());
+      if (trainer.steady.steps == 0) continue;
+      measure(trainer);
+      ranks.push_back(judge(trainer));
+      ranks.back().rank = rank_of(trainer.process, static_cast<int>(ranks.size()) - 1);
+    }
+  }
+  Diagnosis diagnosis = ranks.empty() ? without_steady_state(runs.front(), steps_seen, state)
+                                      : combine(std::move(ranks));
+  add_outcome(runs, state, diagnosis);
+  return diagnosis;
+}
+
+Nanos steady_time(const model::Run& run) {
+  Nanos longest = 0;
+  for (const Training& trainer : find_trainers(run)) {
+    const Nanos length = trainer.steady.window.length();
+    const bool enough_steps =
+        trainer.steady.steps >=
+        (length >= threshold::kLongWindow ? threshold::kFewestLongSteps : threshold::kFewestSteps);
+    if (enough_steps) longest = std::max(longest, length);
+  }
+  return longest > 0 ? longest : unhooked_working_time(run);
+}
+
+}  // namespace stoker::diagnose

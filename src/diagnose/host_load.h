@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "model/diagnosis.h"
+
+namespace stoker::diagnose {
+
+model::HostSummary host_load(const model::Run& run, Interval window);
+
+// Rates are taken over the part of `window` in which the process was seen.
+model::ProcessSummary process_load(const model::Process& process, std::string role,
+                                   Interval window);
+
+}  // namespace stoker::diagnose

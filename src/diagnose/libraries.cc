@@ -1,0 +1,116 @@
+#include "diagnose/libraries.h"
+
+#include <algorithm>
+
+#include "base/pattern.h"
+#include "base/text.h"
+#include "model/source.h"
+
+namespace stoker::diagnose {
+namespace {
+
+struct LibraryRule {
+  Work work;
+  Pattern pattern;  // On "path:function".
+};
+
+std::vector<LibraryRule> library_rules() {
+  std::vector<LibraryRule> rules;
+  const auto add = [&](Work work, const char* pattern) {
+    rules.push_back({work, Pattern(pattern)});
+  };
+  add(Work::Compile, R"(^torch/_dynamo/convert_frame\.py|^torch/_inductor/compile_fx\.py)");
+  add(Work::Debug,
+      R"(^torch/fx/traceback\.py:format_stack|^torch/profiler/|^torch/autograd/profiler_util\.py)"
+      R"(|^torch/autograd/anomaly_mode\.py|^(bdb|pdb|trace|tracemalloc|cProfile|profile|pstats)\.py)"
+      R"(|^(coverage|debugpy|line_profiler|memory_profiler|torchsnooper|pysnooper)[/.]|pydevd)");
+  add(Work::Checkpoint,
+      R"(^torch/serialization\.py:_?(legacy_)?save|^torch/distributed/checkpoint/|^safetensors/.*:_?save)"
+      R"(|^torch/.*:state_dict$|^numpy/lib/_?npyio.*:_?save(z|z_compressed)?$|^joblib/numpy_pickle\.py:dump)"
+      R"(|^(pickle|dill/_dill|cloudpickle/\w+)\.py:dump$|^shutil\.py:copy|^torch/onnx/)"
+      R"(|^(transformers|accelerate|\w*lightning\w*|diffusers|peft)/.*:_?save(_checkpoint|_pretrained|_state|_model)$)");
+  add(Work::Logging,
+      R"(^(logging|tensorboard|tensorboardX|wandb|mlflow|comet_ml|neptune|clearml|aim|visdom|loguru)/)"
+      R"(|^(structlog|rich|matplotlib|seaborn|plotly|absl/logging|torch/utils/tensorboard)/)"
+      R"(|^(csv|pprint)\.py|^json/__init__\.py:dump|^torch/_tensor_str\.py|^numpy/.*:savetxt)"
+      R"(|^tqdm/.*:(update|refresh|display|set_\w+|write|close)$|^pandas/.*:to_(csv|json|string)$)"
+      R"(|^torchvision/utils\.py:(save_image|make_grid)|^PIL/Image\.py:save$|lightning\w*/.*loggers/)");
+  add(Work::Communication, R"(^torch/distributed/(distributed_c10d|c10d_logger)\.py)");
+  add(Work::DeviceWait, R"(^torch/(cuda|accelerator)/.*:synchronize$)");
+  add(Work::Optimizer,
+      R"(^torch/optim/|^torch/nn/utils/clip_grad\.py|^torch/(cuda/)?amp/grad_scaler\.py|^torch/.*:zero_grad$)");
+  add(Work::Backward,
+      R"(^torch/autograd/__init__\.py:(backward|grad)$|^torch/_tensor\.py:backward$)");
+  add(Work::LoaderWait, R"(^torch/utils/data/dataloader\.py)");
+  return rules;
+}
+
+// Also for a PyTorch that was built in place, outside site-packages.
+std::string_view library_path(const model::Frame& frame) {
+  const std::string_view path = model::import_path(frame.file);
+  const std::size_t torch = path.starts_with('/') ? path.rfind("/torch/") : std::string_view::npos;
+  return torch == std::string_view::npos ? path : path.substr(torch + 1);
+}
+
+bool is_in(const model::Frame& frame, std::string_view file) { return frame.file.ends_with(file); }
+
+}  // namespace
+
+std::optional<Work> work_of_library(const model::Frame& frame) {
+  static const std::vector<LibraryRule> rules = library_rules();
+  const std::string name = std::string(library_path(frame)) + ":" + frame.function;
+  for (const LibraryRule& rule : rules) {
+    if (rule.pattern.found_in(name)) return rule.work;
+  }
+  return std::nullopt;
+}
+
+bool is_tensor_plumbing(const model::Frame& frame) {
+  static const Pattern plumbing(
+      R"(^(torch|functorch|einops|triton|torchvision/ops)/|^(contextlib|functools|typing)\.py)"
+      R"(|^<eval_with_key|/torchinductor_|/c[0-9a-z]{50,}\.py$|/_stoker_hook/)");
+  return plumbing.found_in(library_path(frame));
+}
+
+bool is_host_library(const model::Frame& frame) {
+  static const Pattern host(
+      R"(^(numpy|scipy|sklearn|skimage|pandas|PIL|cv2|librosa|nltk|json|re|http|urllib3?|requests)/)"
+      R"(|^(copy|re|random|statistics|subprocess|socket|gzip|zipfile|pickle|difflib|fractions)\.py)");
+  return host.found_in(library_path(frame));
+}
+
+bool is_module_call(const model::Frame& frame) {
+  return is_in(frame, "torch/nn/modules/module.py") && frame.function.ends_with("call_impl");
+}
+
+bool is_queue_wait(const model::Frame& frame) {
+  return frame.function == "get" && (is_in(frame, "/queue.py") || is_in(frame, "/queues.py"));
+}
+
+int fetch_frame(const model::Stack& stack) {
+  // A forked worker's stack begins with the frames that its parent had.
+  int found = -1;
+  for (int i = static_cast<int>(stack.size()) - 1; i >= 0; --i) {
+    if (is_in(*stack[i], "torch/utils/data/_utils/worker.py")) break;
+    if (is_in(*stack[i], "torch/utils/data/_utils/fetch.py")) found = i;
+  }
+  return found;
+}
+
+// Of all that a fetch calls, the hook wraps only collate_fn.
+bool is_in_collate(const model::Stack& from_fetch) {
+  return from_fetch.size() > 1 && model::is_hook_file(from_fetch[1]->file);
+}
+
+bool is_in_sampler(const model::Stack& stack) {
+  if (fetch_frame(stack) >= 0) return false;
+  for (std::size_t i = 0; i < stack.size(); ++i) {
+    if (!is_in(*stack[i], "torch/utils/data/dataloader.py")) continue;
+    if (stack[i]->function == "_next_index") return true;
+    const bool starts_pass = stack[i]->function == "__init__" || stack[i]->function == "_reset";
+    if (starts_pass && i + 1 < stack.size() && stack[i + 1]->function == "__iter__") return true;
+  }
+  return false;
+}
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "diagnose/work.h"
+#include "model/stacks.h"
+
+// What Stoker knows about other people's code.
+namespace stoker::diagnose {
+
+// The work that a library's frame shows, if it shows any.
+std::optional<Work> work_of_library(const model::Frame& frame);
+
+// PyTorch itself, compiled graphs and thin wrappers: frames that a tensor operation passes through.
+bool is_tensor_plumbing(const model::Frame& frame);
+
+// Computes on the CPU wherever the model is: NumPy, Pillow, most of the standard library.
+bool is_host_library(const model::Frame& frame);
+
+bool is_module_call(const model::Frame& frame);
+bool is_queue_wait(const model::Frame& frame);
+
+// The position of the frame in which a DataLoader fetches a batch, or -1.
+int fetch_frame(const model::Stack& stack);
+bool is_in_collate(const model::Stack& from_fetch);
+bool is_in_sampler(const model::Stack& stack);
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "diagnose/segments.h"
+#include "model/diagnosis.h"
+
+namespace stoker::diagnose {
+
+// Where the time of a loader's fetches goes, by samples.
+struct LoadingProfile {
+  struct Line {
+    const model::Frame* user = nullptr;  // Null if the fetch runs none of the user's code.
+    double share = 0;
+    model::Stack stack;  // Its most frequent, from the fetch inwards.
+    bool in_collate = false;
+  };
+
+  int samples = 0;
+  std::map<model::ThreadState, double> state_shares;
+  std::vector<Line> lines;  // Costliest first.
+  std::vector<Line> lines_waiting_for_disk;
+
+  double share_in(model::ThreadState state) const;
+  double cpu_share() const;  // On a CPU or waiting for one.
+};
+
+// One loader, over the steady state.
+struct Loader {
+  int id = 0;
+  model::LoaderSummary summary;
+  std::optional<model::Location> iterated_at;
+  std::optional<std::int64_t> tensors_per_batch;
+  std::vector<const model::Process*> workers;
+  bool in_background = false;  // Read by another thread than the training one.
+
+  int batches = 0;
+  int training_batches = 0;
+  int passes = 0;
+  std::vector<const model::Span*> fetches;  // By start.
+  // Means for one batch.
+  double fetch_ms = 0;
+  double fetch_cpu_ms = 0;
+  double collate_ms = 0;
+  std::optional<double> samples_per_batch;
+  std::optional<bool> draws_random;
+  LoadingProfile profile;
+
+  // As `next(iter(loader))` in a loop does.
+  bool abandons_passes() const { return passes * 2 > batches && summary.batches_per_epoch != 1; }
+};
+
+std::vector<Loader> find_loaders(const model::Run& run, const model::Process& process,
+                                 const Steps& steps, Interval window);
+
+FetchStarts fetch_starts_of(const std::vector<Loader>& loaders);
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/rules/rules.h"
+#include "diagnose/rules/wording.h"
+#include "diagnose/source_code.h"
+
+namespace stoker::diagnose::rules {
+namespace {
+
+constexpr std::size_t kLongestReason = 160;
+
+const char* advice_for(std::string_view reason) {
+  if (contains(reason, "size mismatch") || contains(reason, "stride mismatch")) {
+    return "Pad batches to a few fixed shapes, or compile with dynamic=True.";
+  }
+  if (reason.empty())
+    return "Call torch.compile once, outside the loop. TORCH_LOGS=recompiles shows each reason.";
+  return "Pass the value that changes as a tensor, or keep it out of the compiled code.";
+}
+
+}  // namespace
+
+MaybeFinding recompilation(const Training& training) {
+  const Charges charges = training.ledger.of(Work::Compile);
+  const std::vector<const model::Note*> notes = training.process.notes_on("recompiled");
+  const model::Note* latest = notes.empty() ? nullptr : notes.back();
+  const bool at_limit = std::any_of(notes.begin(), notes.end(), [](const model::Note* note) {
+    return note->integer("at_limit") == 1;
+  });
+  if (charges.empty() && !at_limit) return std::nullopt;
+
+  model::Finding finding =
+      finding_for("recompilation", "torch.compile keeps recompiling", training, charges);
+  finding.evidence.clear();
+  if (charges.empty()) {
+    finding.title = "torch.compile recompiled until it gave up";
+    finding.cost_ms.reset();
+  } else {
+    finding.evidence.push_back(fmt::format(
+        "{} in {}",
+        count_of(std::ssize(training.steady_spans(model::SpanKind::Compile)), "compilation"),
+        count_of(training.steady.steps, "step")));
+  }
+  const std::string reason = latest == nullptr ? "" : latest->text("reason");
+  if (latest != nullptr && latest->place())
+    finding.where = locate(training.run.sources, *latest->place());
+  if (!reason.empty()) {
+    finding.evidence.push_back(fmt::format("{}() was last recompiled for: {}", latest->text("name"),
+                                           shorten(split(reason, '\n').front(), kLongestReason)));
+  }
+  if (at_limit) {
+    finding.evidence.emplace_back(
+        "it has reached its limit: this cost will stop, and new cases run uncompiled");
+  }
+  finding.fixes.push_back({advice_for(reason), false, finding.cost_ms});
+  return finding;
+}
+
+}  // namespace stoker::diagnose::rules

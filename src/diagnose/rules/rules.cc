@@ -1,0 +1,100 @@
+#include "diagnose/rules/rules.h"
+
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "diagnose/thresholds.h"
+
+namespace stoker::diagnose::rules {
+namespace {
+
+using model::Finding;
+
+MaybeFinding explain_wait(const Input& input) {
+  for (const auto rule : {starved_workers, slow_storage, costly_handover, bursty_input,
+                          slow_collate, slow_item_line, too_few_workers, slow_item}) {
+    if (MaybeFinding finding = rule(input)) return finding;
+  }
+  return std::nullopt;
+}
+
+// A shortage of CPUs can show in the trainer, the workers and their start-up, and is one cause.
+void add(std::vector<Finding>& findings, MaybeFinding finding) {
+  if (!finding) return;
+  const bool is_shortage = finding->cause == "too-many-workers" || finding->cause == "busy-host" ||
+                           finding->cause == "cpu-quota" || finding->cause == "cpu-contention";
+  const auto same = std::find_if(findings.begin(), findings.end(),
+                                 [&](const Finding& each) { return each.cause == finding->cause; });
+  if (!is_shortage || same == findings.end()) return findings.push_back(std::move(*finding));
+  if (finding->cost_ms > same->cost_ms) std::swap(*finding, *same);
+  *same->cost_ms += *finding->cost_ms;
+  for (model::Fix& fix : same->fixes) fix.saves_at_most_ms = same->cost_ms;
+}
+
+}  // namespace
+
+Input input_of(const Training& training, const Loader& loader) {
+  const bool is_main = &loader == &training.loaders.front();
+  const auto cost_of = [&](Work work) {
+    return exposed_ms(training.ledger.where([&](const Charge& charge) {
+      return charge.work == work && (charge.loader == loader.id || (charge.loader == 0 && is_main));
+    }));
+  };
+  Input input{training,
+              loader,
+              cost_of(Work::LoaderWait),
+              cost_of(Work::LoaderRestart),
+              cost_of(Work::Sampler),
+              training.per_step(std::max(loader.batches, 1))};
+  const double first_batch_ms = cost_of(Work::FirstBatchWait);
+  const double busy_ms = total_ms(training.ledger.where(
+      [&](const Charge& charge) { return charge.evaluating != loader.summary.training; }));
+  const double lost_ms = input.wait_ms + input.restart_ms + input.sampler_ms + first_batch_ms;
+  input.use_ms = std::max(busy_ms - lost_ms, 1e-3) / input.batches_per_step;
+
+  // A pass's first batch is waited for in full. That is the price of restarting if the workers
+  // could otherwise keep up, and more of the same slowness if they could not.
+  const double supply_ms = loader.fetch_ms / std::max(loader.summary.workers, 1);
+  const double shortfall_ms = std::max(supply_ms - input.use_ms, 0.0) * input.batches_per_step;
+  const bool is_slow =
+      !loader.abandons_passes() && (shortfall_ms > 0 || loader.summary.persistent_workers);
+  const double slow_share_ms = is_slow && first_batch_ms + input.wait_ms > input.restart_ms
+                                   ? first_batch_ms
+                                   : std::clamp(shortfall_ms - input.wait_ms, 0.0, first_batch_ms);
+  input.wait_ms += slow_share_ms;
+  input.restart_ms += first_batch_ms - slow_share_ms;
+  return input;
+}
+
+std::vector<Finding> apply_rules(const Training& training) {
+  std::vector<Finding> findings;
+  for (const Loader& loader : training.loaders) {
+    const Input input = input_of(training, loader);
+    add(findings, worker_restart(input));
+    add(findings, slow_sampler(input));
+    if (input.wait_ms > 0) add(findings, explain_wait(input));
+  }
+  for (const auto rule : {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode,
+                          recompilation, starved_trainer}) {
+    add(findings, rule(training));
+  }
+  std::erase_if(findings, [&](const Finding& finding) {
+    return finding.cost_ms && *finding.cost_ms < threshold::kWorthANote * training.step_ms;
+  });
+  for (Finding& finding : findings) {
+    if (finding.cost_ms >= threshold::kProblem * training.step_ms) {
+      finding.severity = model::Severity::Problem;
+    }
+    for (model::Fix& fix : finding.fixes) {
+      if (!fix.saves_at_most_ms) continue;
+      // Something always remains of a step.
+      fix.ceiling = training.step_ms /
+                    std::max(training.step_ms - *fix.saves_at_most_ms, training.step_ms / 1000);
+    }
+  }
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.cost_ms > b.cost_ms; });
+  return findings;
+}
+
+}  // namespace stoker::diagnose::rules

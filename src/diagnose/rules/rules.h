@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "diagnose/training.h"
+#include "model/finding.h"
+
+// A rule is a pure function that gives a finding with its cost, or abstains. Each charges only for
+// its own kind of work. How much a cost matters is decided in one place, by `apply_rules`.
+namespace stoker::diagnose::rules {
+
+using MaybeFinding = std::optional<model::Finding>;
+
+MaybeFinding python_in_step(const Training& training);
+MaybeFinding checkpoint_stall(const Training& training);
+MaybeFinding logging_stall(const Training& training);
+MaybeFinding gc_pauses(const Training& training);
+MaybeFinding debug_mode(const Training& training);
+MaybeFinding recompilation(const Training& training);
+MaybeFinding starved_trainer(const Training& training);
+MaybeFinding model_bound(const Training& training);
+
+// One loader, and what it costs per step.
+struct Input {
+  const Training& training;
+  const Loader& loader;
+  double wait_ms = 0;  // For batches from the running loader.
+  double restart_ms = 0;
+  double sampler_ms = 0;
+  double batches_per_step = 0;
+  double use_ms = 0;  // How long the loop would take over one batch if it never waited.
+
+  double wait_ms_per_batch() const { return wait_ms / batches_per_step; }
+};
+
+Input input_of(const Training& training, const Loader& loader);
+
+MaybeFinding worker_restart(const Input& input);
+MaybeFinding slow_sampler(const Input& input);
+
+// Explanations of the wait, of which the first that applies is taken.
+MaybeFinding starved_workers(const Input& input);
+MaybeFinding slow_storage(const Input& input);
+MaybeFinding costly_handover(const Input& input);
+MaybeFinding bursty_input(const Input& input);
+MaybeFinding slow_collate(const Input& input);
+MaybeFinding slow_item_line(const Input& input);
+MaybeFinding too_few_workers(const Input& input);
+MaybeFinding slow_item(const Input& input);
+
+// The findings that are worth reporting, with their severity, costliest first.
+std::vector<model::Finding> apply_rules(const Training& training);
+
+}  // namespace stoker::diagnose::rules

@@ -1,0 +1,102 @@
+#include "diagnose/stack_reading.h"
+
+#include <algorithm>
+
+#include "base/pattern.h"
+#include "diagnose/libraries.h"
+
+namespace stoker::diagnose {
+namespace {
+
+// These claim all that runs beneath them, the user's callbacks too.
+bool claims_callees(Work work) {
+  return work == Work::Compile || work == Work::Debug || work == Work::Checkpoint ||
+         work == Work::Logging;
+}
+
+std::optional<Work> work_named(const std::string& function) {
+  static const Pattern mathematics(
+      R"((?i)log_?(prob|softmax|sum|lik|mel|spec|det|var|sig|dens|it|norm|loss|p_|p$|q$|\d))");
+  static const Pattern logging(
+      R"((?i)(^|_)(log|logs|logging|logger|report|plot|print|visuali[sz]e|tensorboard|wandb)(_|$))"
+      R"(|^_?(save|write|dump|record)_\w*(image|sample|plot|fig|metric|histor|stat|summar|grid)s?($|[^e]))");
+  static const Pattern saving(
+      R"((?i)^_?save($|_)|(^|_)(ckpt|snapshot)($|_)|^_?(write_|make_)?checkpoint$)");
+  static const Pattern evaluating(
+      R"((?i)(^|_)(eval|evaluate|evaluation|validate|validation|test)(_|$))");
+  static const Pattern preparing(
+      R"((?i)augment|preprocess|mixup|cutmix|(get|make|next|load|prepare)_batch)");
+  if (logging.found_in(function) && !mathematics.found_in(function)) return Work::Logging;
+  if (saving.found_in(function)) return Work::Checkpoint;
+  if (evaluating.found_in(function)) return Work::Evaluation;
+  if (preparing.found_in(function)) return Work::Python;
+  return std::nullopt;
+}
+
+}  // namespace
+
+const StackReading& StackReader::read(model::StackId id) {
+  const auto [entry, added] = readings_.try_emplace(id);
+  if (added) entry->second = read(stacks_.stack(id));
+  return entry->second;
+}
+
+std::optional<Work> StackReader::work_of(const model::Frame& frame) {
+  const auto [entry, added] = frame_work_.try_emplace(&frame);
+  if (!added) return entry->second;
+  const bool traces = tracer_ && frame.file == tracer_->file && frame.function == tracer_->function;
+  // This file also holds record_function, which PyTorch calls with or without a profiler.
+  const bool profiles = profiling_ && frame.file.ends_with("torch/autograd/profiler.py");
+  if (traces || profiles) return entry->second = Work::Debug;
+  return entry->second = model::is_user_file(frame.file) ? std::nullopt : work_of_library(frame);
+}
+
+StackReading StackReader::read(const model::Stack& stack) {
+  const int size = static_cast<int>(stack.size());
+  const int user = model::innermost_user_frame(stack);
+  StackReading reading{.user = user < 0 ? nullptr : stack[user],
+                       .in_sampler = is_in_sampler(stack)};
+
+  // What starts the script, such as `python -m cProfile`, lies above all of it and claims nothing.
+  int script = 0;
+  while (script < user && !model::is_user_file(stack[script]->file)) ++script;
+  bool host_library = false;
+  for (int i = script; i < size; ++i) {
+    const model::Frame& frame = *stack[i];
+    const std::optional<Work> work = work_of(frame);
+    const bool wraps_the_loop =
+        i < user && work == Work::Logging && !frame.file.ends_with("logging/__init__.py");
+    if (work && claims_callees(*work) && !wraps_the_loop) {
+      reading.work = work;
+      return reading;
+    }
+    reading.in_module |= is_module_call(frame);
+    if (i <= user) {
+      if (!reading.in_module && model::is_user_file(frame.file)) {
+        if (const auto named = work_named(frame.function)) reading.named = named;
+      }
+      continue;
+    }
+    if (work) reading.work = work;
+    if (is_module_call(frame)) reading.work = Work::Forward;
+    reading.waits_on_queue |= is_queue_wait(frame);
+    reading.through_framework |= !is_tensor_plumbing(frame);
+    host_library |= is_host_library(frame);
+    // These are modules too, and no part of the model.
+    if (frame.file.find("/torchvision/transforms/") != std::string::npos && !reading.named) {
+      reading.named = Work::Python;
+    }
+  }
+  if (user >= 0 && size > user + 1 && model::is_hook_file(stack.back()->file)) {
+    reading.work = reading.work.value_or(Work::Unexplained);
+  }
+  if (reading.work) return reading;
+  if (user < 0) {
+    reading.work = Work::Unexplained;
+  } else if (reading.through_framework) {
+    reading.work = reading.in_module && !host_library ? Work::Forward : Work::Python;
+  }
+  return reading;
+}
+
+}  // namespace stoker::diagnose

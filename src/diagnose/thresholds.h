@@ -1,0 +1,44 @@
+#pragma once
+
+#include "base/clock.h"
+
+// Every judgement that the rules make, in one place.
+namespace stoker::diagnose::threshold {
+
+// Shares of the step.
+constexpr double kProblem = 0.10;
+constexpr double kWorthANote = 0.05;
+constexpr double kMostUnexplained = 0.20;  // Past this, a job cannot be called healthy.
+constexpr double kMostIdleDevice = 0.50;
+
+// The least evidence for a verdict: this many steady steps, or fewer that took long.
+constexpr int kFewestSteps = 5;
+constexpr int kFewestLongSteps = 2;
+constexpr Nanos kLongWindow = 10 * kSecond;
+constexpr Nanos kShortestWindow = 200 * kMillisecond;
+constexpr int kFewestSamples = 8;  // To say where some work's time goes.
+
+// A line is interpreted Python, not a tensor operation, if it holds the GIL for this share of its
+// time, and for longer per batch than dispatching a few operations takes.
+constexpr double kGilShare = 0.25;
+constexpr double kGilShareInModel = 0.60;
+constexpr double kPythonMsPerBatch = 0.25;
+constexpr double kAsleepShare = 0.70;
+
+// Shares of loading time.
+constexpr double kStarvedWorkers = 0.40;
+constexpr double kMostly = 0.50;
+
+constexpr double kThrottledShare = 0.15;
+constexpr double kNeighboursShare = 0.20;  // Of the job's cores.
+constexpr double kTooManyWorkersPerCore = 2.0;
+constexpr int kMostWorkersAdvised = 32;
+constexpr int kManyTensors = 32;       // In one batch.
+constexpr double kHandoverMs = 0.5;    // About what it costs to pass a batch between processes.
+constexpr double kWaitRemoved = 0.65;  // The share of a wait that a fix must take to "remove" it.
+
+// One function compiled this often, or compilations in this many steps, is no longer warm-up.
+constexpr int kRepeatedCompilations = 5;
+constexpr int kStepsWithCompilations = 8;
+
+}  // namespace stoker::diagnose::threshold

@@ -1,0 +1,157 @@
+#include "diagnose/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/rules/rules.h"
+#include "diagnose/summaries.h"
+#include "diagnose/thresholds.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using model::Diagnosis;
+using model::Verdict;
+
+constexpr double kMostLostEvents = 0.02;
+constexpr Nanos kLongSilence = 30 * kSecond;
+constexpr double kSilentSteps = 20;
+
+// Empty if there is enough to go on.
+std::string lack_of_evidence(const Training& training) {
+  const SteadyState& steady = training.steady;
+  const bool few_but_long = steady.steps >= threshold::kFewestLongSteps &&
+                            steady.window.length() >= threshold::kLongWindow;
+  if (!few_but_long && (steady.steps < threshold::kFewestSteps ||
+                        steady.window.length() < threshold::kShortestWindow)) {
+    return fmt::format("{} in {} of steady state is too little to judge by; let the job run longer",
+                       count_of(steady.steps, "step"), format_ms(to_ms(steady.window.length())));
+  }
+  if (!training.costs_are_known()) {
+    return fmt::format(
+        "the work on {} could not be timed, so a wait on the host may or may not cost anything",
+        training.device_name);
+  }
+  if (training.run.counter("lost_events") > kMostLostEvents * training.process.spans.size()) {
+    return "the recorder lost too many of the hook's events to count steps";
+  }
+  return "";
+}
+
+// Empty if a job without problems can be called healthy.
+std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis) {
+  const double unexplained_ms = exposed_ms(training.ledger.of(Work::Unexplained));
+  if (unexplained_ms > threshold::kMostUnexplained * training.step_ms) {
+    return fmt::format("no problem was found, but {} of the step is unexplained",
+                       format_percent(unexplained_ms / training.step_ms));
+  }
+  for (const model::Finding& finding : diagnosis.findings) {
+    if (finding.cause == "debug-mode" && !finding.cost_ms)
+      return "a debugging mode is on, and its cost cannot be measured";
+  }
+  const double communication_ms = exposed_ms(training.ledger.of(Work::Communication));
+  if (communication_ms > threshold::kProblem * training.step_ms) {
+    return fmt::format("{} of the step goes on collectives, which Stoker cannot judge yet",
+                       format_percent(communication_ms / training.step_ms));
+  }
+  const double idle_ms = exposed_ms(training.ledger.where([](const Charge&) { return true; }));
+  if (training.device && idle_ms > threshold::kMostIdleDevice * training.step_ms) {
+    return "the device keeps up with the host through the model's own code, so it may be idle "
+           "between small kernels; timing events cannot show this";
+  }
+  return "";
+}
+
+void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
+  const auto is_small = [&](std::initializer_list<Work> kinds) {
+    double ms = 0;
+    for (const Work work : kinds) ms += exposed_ms(training.ledger.of(work));
+    return ms < threshold::kWorthANote * training.step_ms;
+  };
+  if (!training.loaders.empty() &&
+      is_small({Work::LoaderWait, Work::FirstBatchWait, Work::LoaderRestart, Work::Sampler})) {
+    diagnosis.fine.emplace_back("data loading");
+  }
+  if (!training.ledger.of(Work::Checkpoint).empty() && is_small({Work::Checkpoint}))
+    diagnosis.fine.emplace_back("checkpoints");
+  if (is_small({Work::Logging, Work::Unexplained})) diagnosis.fine.emplace_back("logging");
+  if (is_small({Work::Gc})) diagnosis.fine.emplace_back("garbage collection");
+  const model::HostSummary& host = training.host;
+  if (host.other_cores && host.cores &&
+      *host.other_cores < threshold::kNeighboursShare * *host.cores &&
+      host.throttled_share.value_or(0) < threshold::kThrottledShare) {
+    diagnosis.fine.emplace_back("host load");
+  }
+}
+
+void list_what_is_missing(const Training& training, Diagnosis& diagnosis) {
+  auto& missing = diagnosis.not_measured;
+  if (training.device_name.empty()) {
+    missing.push_back({"gpu", "the model is on the CPU"});
+  } else if (!training.device) {
+    missing.push_back({"gpu", "no timing events came from " + training.device_name});
+  } else {
+    missing.push_back({"gpu kernels", "the device is timed between phases only"});
+  }
+  if (!training.process.sampler_problem.empty()) {
+    missing.push_back({"source lines", training.process.sampler_problem});
+  } else if (training.process.samples.empty()) {
+    missing.push_back({"source lines", "no Python stack could be read"});
+  }
+  if (training.loaders.empty()) missing.push_back({"data loading", "the loop uses no DataLoader"});
+  if (!training.host.other_cores)
+    missing.push_back({"host load", "the run was too short, or /proc/stat is unreadable"});
+}
+
+void add_warnings(const Training& training, Diagnosis& diagnosis) {
+  const model::Run& run = training.run;
+  if (const model::Note* error = training.process.last_note_on("hook_error")) {
+    diagnosis.warnings.push_back("Stoker's hook failed, so later steps are missing: " +
+                                 error->text("message"));
+  } else if (const Nanos silence = run.last_seen - training.steps.ends.back();
+             silence > kLongSilence && to_ms(silence) > kSilentSteps * training.step_ms) {
+    diagnosis.warnings.push_back(
+        fmt::format("no step ended in the last {}, which these figures leave out",
+                    format_duration(to_seconds(silence))));
+  }
+  if (training.steady.avoids_pause) {
+    diagnosis.warnings.emplace_back(
+        "the job was suspended or in a debugger; figures are from its longest run of steps without "
+        "that");
+  }
+  if (run.beginning_skipped) {
+    diagnosis.warnings.push_back(
+        fmt::format("the recording is long, so steps are counted over its last {} only",
+                    format_duration(to_seconds(run.last_seen - training.steps.first_start))));
+  }
+}
+
+}  // namespace
+
+Diagnosis judge(const Training& training) {
+  Diagnosis diagnosis;
+  summarise(training, diagnosis);
+  list_what_is_missing(training, diagnosis);
+  add_warnings(training, diagnosis);
+  diagnosis.reason = lack_of_evidence(training);
+  if (!diagnosis.reason.empty()) return diagnosis;
+
+  diagnosis.findings = rules::apply_rules(training);
+  list_what_is_fine(training, diagnosis);
+  if (!diagnosis.findings.empty() &&
+      diagnosis.findings.front().severity == model::Severity::Problem) {
+    diagnosis.verdict = Verdict::Slow;
+    return diagnosis;
+  }
+  diagnosis.reason = doubt_of_health(training, diagnosis);
+  if (diagnosis.reason.empty()) {
+    diagnosis.verdict = Verdict::Healthy;
+    diagnosis.findings.insert(diagnosis.findings.begin(), *rules::model_bound(training));
+  }
+  return diagnosis;
+}
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,84 @@
+#include "launch/hook_folder.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <ftw.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace stoker::launch {
+namespace {
+
+struct EmbeddedFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+const EmbeddedFile kHookFiles[] = {
+#include "hook_files.inc"
+};
+
+// Containers often have a small /dev/shm, and the job's loader workers need all of it.
+constexpr std::uint64_t kRoomyBytes = 512 << 20;
+
+bool is_roomy(const char* folder) {
+  struct statvfs space {};
+  return statvfs(folder, &space) == 0 && space.f_bavail * space.f_frsize >= kRoomyBytes;
+}
+
+std::string make_private_folder() {
+  std::vector<std::string> parents;
+  if (is_roomy("/dev/shm")) parents.emplace_back("/dev/shm");
+  const char* temporary = std::getenv("TMPDIR");
+  // PYTHONPATH cannot hold a colon, and the job may change its working directory.
+  if (temporary != nullptr && temporary[0] == '/' && !contains(temporary, ":")) {
+    parents.emplace_back(temporary);
+  }
+  parents.insert(parents.end(), {"/tmp", "/dev/shm"});
+  for (const std::string& parent : parents) {
+    std::string path = fmt::format("{}/stoker-{}-XXXXXX", parent, getpid());
+    if (mkdtemp(path.data()) != nullptr) return path;
+  }
+  throw system_error("cannot make a temporary folder for the hook");
+}
+
+}  // namespace
+
+HookFolder::HookFolder() : path_(make_private_folder()) {
+  try {
+    make_folders(rings_path());
+    make_folders(path_ + "/_stoker_hook");
+    for (const auto& [name, text] : kHookFiles) {
+      const char* package = name == "sitecustomize.py" ? "" : "_stoker_hook/";
+      write_new_file(fmt::format("{}/{}{}", path_, package, name), text);
+    }
+  } catch (const Error&) {
+    remove();
+    throw;
+  }
+}
+
+Fd HookFolder::take_recorder_lock() const {
+  const std::string path = path_ + "/recorder.lock";
+  Fd lock(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock || flock(lock.get(), LOCK_EX) != 0) throw system_error(path);
+  return lock;
+}
+
+void HookFolder::remove() const {
+  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
+    std::remove(path);
+    return 0;
+  };
+  nftw(path_.c_str(), remove_one, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+}  // namespace stoker::launch

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+
+namespace stoker::launch {
+
+// A private folder, in memory where possible, that holds the hook's code and the rings that it
+// writes. Its name carries the supervisor's pid, which the hook authorises to read the job.
+class HookFolder {
+ public:
+  HookFolder();
+
+  const std::string& path() const { return path_; }
+  std::string rings_path() const { return path_ + "/rings"; }
+
+  // The hook makes rings only while someone holds this.
+  Fd take_recorder_lock() const;
+
+  void remove() const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace stoker::launch

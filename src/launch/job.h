@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launch/signals.h"
+
+namespace stoker::launch {
+
+struct StartedJob {
+  int pid = 0;
+  int exec_errno = 0;  // Not 0 if the command could not be run.
+};
+
+// Starts the command with this process's descriptors and environment, and with `hook_folder` put
+// first on PYTHONPATH.
+StartedJob start_job(const std::vector<std::string>& command, const std::string& hook_folder,
+                     const BlockedSignals& signals);
+
+// Turns this process into the command. Returns an exit code only if that fails.
+int become_job(const std::vector<std::string>& command);
+
+// Says why the command could not be run, and returns the code that a shell would.
+int complain_of_command(const std::string& name, int exec_errno);
+
+}  // namespace stoker::launch

@@ -1,0 +1,221 @@
+#include "launch/recorder.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <random>
+
+#include "base/error.h"
+#include "launch/child.h"
+#include "launch/job_watcher.h"
+#include "recording/writer.h"
+
+namespace stoker::launch {
+namespace {
+
+constexpr Nanos kMeanTick = 10 * kMillisecond;
+constexpr Nanos kDrainEvery = 50 * kMillisecond;
+constexpr Nanos kFlushEvery = kSecond;
+constexpr Nanos kFirstSurveyEvery = 20 * kMillisecond;
+constexpr Nanos kSurveyEvery = kSecond;
+constexpr Nanos kPatienceAtEnd = 15 * kSecond;
+constexpr int kLockPatienceAtEndMs = 10'000;
+constexpr std::uint64_t kMostBytesLeftFree = 256 << 20;
+
+// The job's checkpoints matter more than its recording.
+void check_free_space(const std::string& path) {
+  struct statvfs space {};
+  if (statvfs(path.c_str(), &space) != 0 || space.f_blocks == 0) return;
+  const std::uint64_t reserve =
+      std::min<std::uint64_t>(kMostBytesLeftFree, space.f_blocks * space.f_frsize / 50);
+  if (space.f_bavail * space.f_frsize < reserve) throw Error(path + ": the disk is nearly full");
+}
+
+// A task with a short time slice is run promptly when it wakes (from Linux 6.12), so that samples
+// are not put off until the job's threads sleep. It gains no more CPU time by this.
+void ask_for_short_slices() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime = 300 * kMicrosecond;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+// Each sampled thread keeps three files open.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+template <typename Message>
+std::optional<Message> receive(const Fd& pipe) {
+  Message message;
+  if (read(pipe.get(), &message, sizeof message) != sizeof message) return std::nullopt;
+  return message;
+}
+
+template <typename Message>
+void send(const Fd& pipe, const Message& message) {
+  write_all(pipe.get(), {reinterpret_cast<const char*>(&message), sizeof message});
+}
+
+class RecordingLoop {
+ public:
+  RecordingLoop(model::Run& run, const std::string& path, const HookFolder& hook, int supervisor,
+                Fd orders)
+      : run_(run),
+        path_(path),
+        writer_(path),
+        watcher_(run, supervisor, hook.rings_path()),
+        orders_(std::move(orders)),
+        new_rings_(inotify_init1(IN_NONBLOCK)) {
+    if (inotify_add_watch(new_rings_.get(), hook.rings_path().c_str(), IN_MOVED_TO) < 0) {
+      new_rings_.close();
+    }
+  }
+
+  void run_until_job_ends() {
+    flush();
+    const std::optional<int> job = receive<int>(orders_);
+    // Ticks come at random, so that they cannot fall in step with the training loop.
+    std::minstd_rand random(getpid());
+    std::uniform_int_distribution<Nanos> tick(kMeanTick / 2, kMeanTick * 3 / 2);
+    for (Nanos next = now(); job && !run_.ending; next = std::max(next, now()) + tick(random)) {
+      wait_until(next);
+      watcher_.sample();
+      if (is_due(next_drain_, kDrainEvery)) drain();
+      if (is_due(next_survey_, survey_interval())) {
+        watcher_.find_processes();
+        watcher_.read_usage();
+      }
+      if (is_due(next_flush_, kFlushEvery)) {
+        flush();
+        if (!orders_ && probe::read_stat("", *job).value_or(probe::Stat{.state = 'Z'}).state == 'Z')
+          break;
+      }
+    }
+    watcher_.finish();
+    flush(kLockPatienceAtEndMs);
+  }
+
+ private:
+  static bool is_due(Nanos& next, Nanos interval) {
+    const Nanos time = now();
+    if (time < next) return false;
+    next = time + interval;
+    return true;
+  }
+
+  // Often at first, when processes come and go and a short job may end.
+  Nanos survey_interval() const {
+    return std::clamp((now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
+  }
+
+  void drain() {
+    if (!new_rings_) watcher_.open_new_rings();
+    watcher_.drain_rings();
+  }
+
+  void wait_until(Nanos time) {
+    while (!run_.ending) {
+      std::array<pollfd, 2> sources = {{{orders_.get(), POLLIN}, {new_rings_.get(), POLLIN}}};
+      const timespec timeout = to_timespec(std::max<Nanos>(time - now(), 0));
+      if (ppoll(sources.data(), sources.size(), &timeout, nullptr) <= 0) return;
+      if (sources[0].revents != 0) {
+        run_.ending = receive<model::Ending>(orders_);
+        orders_.close();
+      }
+      if (sources[1].revents != 0) {
+        std::array<char, 4096> discarded;
+        if (read(new_rings_.get(), discarded.data(), discarded.size()) < 0) new_rings_.close();
+        watcher_.open_new_rings();
+        watcher_.drain_rings();
+      }
+    }
+  }
+
+  void flush(int patience_ms = 0) {
+    check_free_space(path_);
+    std::int64_t samples = 0;
+    for (const model::Process& process : run_.processes) samples += std::ssize(process.samples);
+    run_.counters["stack_samples"] = samples_saved_ + samples;
+    run_.counters["recorder_cpu_ns"] = now(CLOCK_PROCESS_CPUTIME_ID);
+    run_.last_seen = now();
+    if (writer_.flush(run_, patience_ms)) samples_saved_ += samples;
+  }
+
+  model::Run& run_;
+  std::string path_;
+  recording::Writer writer_;
+  JobWatcher watcher_;
+  Fd orders_;
+  Fd new_rings_;
+  Nanos next_drain_ = 0;
+  Nanos next_survey_ = 0;
+  Nanos next_flush_ = 0;
+  std::int64_t samples_saved_ = 0;
+};
+
+}  // namespace
+
+Recorder::Recorder(model::Run run, const std::string& path, const HookFolder& hook) {
+  Pipe orders = make_pipe();
+  Pipe complaints = make_pipe();
+  const Fd lock = hook.take_recorder_lock();
+  const int supervisor = getpid();
+  pid_ = start_child("stoker-recorder", [&] {
+    // Out of reach of the terminal's signals; the others stay blocked, as in the supervisor.
+    setsid();
+    close_descriptors_except({orders.read.get(), complaints.write.get(), lock.get()});
+    allow_many_open_files();
+    ask_for_short_slices();
+    try {
+      RecordingLoop(run, path, hook, supervisor, std::move(orders.read)).run_until_job_ends();
+    } catch (const std::exception& error) {
+      write_all(complaints.write.get(), error.what());
+    }
+    if (getppid() != supervisor) hook.remove();
+    return 0;
+  });
+  orders_ = std::move(orders.write);
+  complaints_ = std::move(complaints.read);
+  fcntl(complaints_.get(), F_SETFL, O_NONBLOCK);
+}
+
+void Recorder::job_started(int job_pid) { send(orders_, job_pid); }
+
+void Recorder::abandon() {
+  orders_.close();
+  wait_for_child(pid_, kPatienceAtEnd);
+}
+
+void Recorder::exited(int wait_status) { wait_status_ = wait_status; }
+
+std::optional<std::string> Recorder::finish(const model::Ending& ending) {
+  send(orders_, ending);
+  orders_.close();
+  if (!wait_status_) wait_status_ = wait_for_child(pid_, kPatienceAtEnd);
+  std::array<char, 4096> complaint;
+  const ssize_t size = read(complaints_.get(), complaint.data(), complaint.size());
+  if (size > 0) return std::string(complaint.data(), size);
+  if (!WIFSIGNALED(*wait_status_)) return std::nullopt;
+  return std::string("the recorder was ended by a signal (") + strsignal(WTERMSIG(*wait_status_)) +
+         ")";
+}
+
+}  // namespace stoker::launch

@@ -1,0 +1,73 @@
+#include "launch/reporter.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "diagnose/diagnose.h"
+#include "launch/child.h"
+#include "recording/reader.h"
+#include "report/json.h"
+#include "report/terminal.h"
+
+namespace stoker::launch {
+namespace {
+
+constexpr Nanos kShortestWait = 500 * kMillisecond;
+
+void print(const model::Diagnosis& diagnosis, const std::string& details) {
+  const report::Style style = report::style_for(STDERR_FILENO);
+  // The job may have left a progress bar or "^C" on the line.
+  const std::string gap = diagnosis.steps ? "\n" : "";
+  write_all(STDERR_FILENO, gap + report::to_terminal(diagnosis, style, details));
+}
+
+}  // namespace
+
+void wait_for_steady_state(const std::string& path, double seconds) {
+  const Nanos wanted = from_seconds(seconds);
+  for (Nanos seen = 0; seen < wanted;) {
+    sleep_for(std::max(wanted - seen, kShortestWait));
+    if (!recording::is_recording(path)) continue;
+    const model::Run run = recording::read(path);
+    if (run.beginning_skipped) return;
+    seen = diagnose::steady_time(run);
+  }
+}
+
+void report_so_far(const RunFolder& folder) {
+  std::vector<model::Run> runs;
+  for (const std::string& path : recording::recordings_in(folder.path)) {
+    runs.push_back(recording::read(path));
+  }
+  model::Diagnosis diagnosis = diagnose::diagnose(runs, diagnose::JobState::Running);
+  print(diagnosis, "");
+}
+
+void report_at_end(const RunFolder& folder, const std::string& own_recording,
+                   const model::Ending& ending,
+                   const std::optional<std::string>& recorder_problem) {
+  const std::string warning = "recording stopped early: " + recorder_problem.value_or("");
+  if (!recording::is_recording(own_recording)) {
+    say("nothing was recorded: " + recorder_problem.value_or(own_recording + " is gone"));
+    return;
+  }
+  std::vector<model::Run> runs;
+  for (const std::string& path : recording::recordings_in(folder.path)) {
+    runs.push_back(recording::read(path));
+    if (path == own_recording) runs.back().ending = ending;
+  }
+  model::Diagnosis diagnosis = diagnose::diagnose(runs);
+  if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
+
+  std::string details = folder.path + "/report.json";
+  try {
+    write_new_file(details, report::to_json(diagnosis));
+  } catch (const Error& error) {
+    diagnosis.warnings.emplace_back(error.what());
+    details.clear();
+  }
+  print(diagnosis, details);
+}
+
+}  // namespace stoker::launch

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "launch/run_folder.h"
+#include "model/run.h"
+
+// What `stoker run` prints. Each of these runs in a child of the supervisor.
+namespace stoker::launch {
+
+// Returns once the recording at `path` holds `seconds` of steady state.
+void wait_for_steady_state(const std::string& path, double seconds);
+
+// Prints the diagnosis of a job that is still running.
+void report_so_far(const RunFolder& folder);
+
+// Prints the diagnosis and writes report.json. `ending` covers for a recorder that died first.
+void report_at_end(const RunFolder& folder, const std::string& own_recording,
+                   const model::Ending& ending, const std::optional<std::string>& recorder_problem);
+
+}  // namespace stoker::launch

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace stoker::launch {
+
+// Where a run's files go.
+struct RunFolder {
+  std::string path;
+  bool created = false;
+  bool leads = true;  // False in all but the first of a launcher's tasks, which alone reports.
+};
+
+// Makes the folder that the user asked for. Throws Error if it cannot, or if a run is there
+// already.
+RunFolder requested_run_folder(const std::string& path);
+
+// Makes a fresh folder under ./stoker-runs, or the one shared by a launcher's tasks.
+RunFolder default_run_folder();
+
+std::string host_name();
+
+}  // namespace stoker::launch

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace stoker::launch {
+
+struct RunOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> out;
+  std::optional<double> report_after_s;
+  std::optional<double> stop_after_s;
+};
+
+// Runs the job, has it recorded and prints the diagnosis. Returns the job's exit code; if a signal
+// ended the job, ends this process by the same signal.
+int run(const RunOptions& options);
+
+}  // namespace stoker::launch

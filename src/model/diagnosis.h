@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/bucket.h"
+#include "model/finding.h"
+#include "model/run.h"
+
+namespace stoker::model {
+
+enum class Verdict { Failed, Slow, Healthy, Unknown };
+
+constexpr std::string_view name_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::Failed: return "failed";
+    case Verdict::Slow: return "slow";
+    case Verdict::Healthy: return "healthy";
+    case Verdict::Unknown: break;
+  }
+  return "unknown";
+}
+
+struct StepSummary {
+  int count = 0;
+  int steady_count = 0;  // Those that the figures come from.
+  int warmup_count = 0;
+  double mean_ms = 0;
+  double median_ms = 0;
+  std::string source;
+  std::optional<double> batches_per_step;
+  std::optional<double> samples_per_s;
+};
+
+struct EpochProjection {
+  double seconds = 0;
+  std::string leaves_out;
+};
+
+struct LoaderSummary {
+  std::optional<Location> where;
+  std::string dataset;
+  bool training = true;
+  int workers = 0;
+  std::optional<std::int64_t> batch_size;
+  std::optional<std::int64_t> prefetch_factor;
+  std::optional<std::int64_t> batches_per_epoch;
+  bool persistent_workers = false;
+  bool pin_memory = false;
+  bool iterable = false;
+  std::optional<double> item_ms;
+  std::optional<double> collate_ms;  // Per batch.
+  std::optional<double> top_samples_per_s;
+};
+
+struct ParameterCount {
+  std::string name;
+  std::int64_t parameters = 0;
+  std::int64_t trainable = 0;
+};
+
+struct ModelSummary {
+  ParameterCount whole;
+  std::vector<ParameterCount> modules;
+};
+
+// Over the steady state.
+struct HostSummary {
+  std::optional<double> cores;  // Those that the job may use, within any quota.
+  std::optional<double> job_cores;
+  std::optional<double> other_cores;
+  std::optional<double> throttled_share;
+  std::optional<double> available_bytes;
+  std::optional<double> read_bytes_per_s;
+  std::optional<double> written_bytes_per_s;
+};
+
+struct ProcessSummary {
+  int pid = 0;
+  std::string role;
+  std::optional<double> cores;
+  std::optional<double> cpu_wait_share;
+  std::optional<double> resident_bytes;
+  std::optional<double> read_bytes_per_s;
+  std::optional<double> written_bytes_per_s;
+};
+
+struct HotLine {
+  Location where;
+  double share = 0;
+};
+
+struct NotMeasured {
+  std::string what;
+  std::string why;
+};
+
+struct JobSummary {
+  std::vector<std::string> command;
+  std::string folder;
+  std::optional<Ending> ending;
+  std::string exception;
+  std::optional<Location> exception_at;
+};
+
+struct Diagnosis {
+  Verdict verdict = Verdict::Unknown;
+  std::string reason;  // For the verdicts `failed` and `unknown`.
+  std::optional<JobSummary> job;
+
+  int rank = 0;  // Whose steps and ledger these are.
+  int rank_count = 1;
+  std::optional<StepSummary> steps;
+  std::optional<double> startup_s;
+  std::optional<double> warmup_s;
+  std::optional<EpochProjection> epoch;
+  Buckets ledger_ms;
+  std::optional<Buckets> exposed_ms;
+
+  std::vector<LoaderSummary> loaders;
+  std::optional<ModelSummary> model;
+  std::optional<HostSummary> host;
+  std::vector<ProcessSummary> processes;
+  std::vector<HotLine> hot_lines;  // When there are no steps to divide the time by.
+
+  std::vector<Finding> findings;
+  std::vector<std::string> fine;
+  std::vector<NotMeasured> not_measured;
+  std::vector<std::string> warnings;
+  std::map<std::string, std::int64_t> counters;
+};
+
+}  // namespace stoker::model

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/stacks.h"
+
+namespace stoker::model {
+
+struct Location {
+  Frame frame;
+  std::string text;  // Empty if the source could not be read.
+};
+
+struct Fix {
+  std::string summary;
+  bool changes_results = false;
+  std::optional<double> saves_at_most_ms;
+  std::optional<double> ceiling;  // The speed-up that this would give.
+};
+
+enum class Severity { Problem, Note };
+
+struct Finding {
+  std::string cause;
+  std::string title;
+  std::optional<double> cost_ms;  // Per step. Absent for a fault, or if it cannot be measured.
+  std::optional<Location> where;
+  std::vector<std::string> evidence;
+  std::vector<Fix> fixes;
+  Severity severity = Severity::Note;
+  std::vector<int> ranks;
+};
+
+}  // namespace stoker::model

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/events.h"
+#include "model/source.h"
+#include "model/stacks.h"
+#include "model/usage.h"
+
+namespace stoker::model {
+
+struct Process {
+  int pid = 0;
+  std::string name;
+  std::string python;           // Its version, or empty if it is not Python.
+  std::string sampler_problem;  // Why its stacks could not be read.
+  std::vector<Span> spans;      // By start; an enclosing span comes first.
+  std::vector<Sample> samples;  // By time.
+  std::vector<Note> notes;
+  std::vector<ProcessUsage> usage;
+
+  std::vector<const Note*> notes_on(std::string_view topic) const;
+  const Note* last_note_on(std::string_view topic) const;
+  void sort_events();
+};
+
+struct Ending {
+  Nanos time = 0;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  bool interrupted = false;  // The user or a scheduler asked it to end.
+  bool stopped_by_stoker = false;
+};
+
+// All that one recorder saw.
+struct Run {
+  std::string host;
+  std::vector<std::string> command;
+  std::string folder;  // The job's working directory.
+  Nanos start = 0;
+  Nanos start_unix = 0;
+  Nanos last_seen = 0;
+  std::optional<Ending> ending;  // Absent while it runs, or if the recording was cut short.
+  bool beginning_skipped = false;
+
+  std::vector<Process> processes;
+  std::vector<HostUsage> host_usage;
+  StackTable stacks;
+  Sources sources;
+  std::map<std::string, std::int64_t> counters;  // Of the recorder's own work and losses.
+
+  const Process* process(int pid) const;
+  std::int64_t counter(const std::string& name) const;
+};
+
+}  // namespace stoker::model

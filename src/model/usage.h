@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/clock.h"
+
+namespace stoker::model {
+
+// A reading of the kernel. One that could not be taken is absent, not zero.
+using Reading = std::optional<std::int64_t>;
+
+// Times and byte counts are running totals, except for memory.
+struct ProcessUsage {
+  Nanos time = 0;
+  Reading cpu_ns;
+  Reading cpu_wait_ns;  // Of the main thread, in the run queue.
+  Reading resident_bytes;
+  Reading read_bytes;  // From storage, not from the page cache.
+  Reading written_bytes;
+  Reading major_faults;
+  Reading threads;
+  Reading allowed_cpus;
+};
+
+struct HostUsage {
+  Nanos time = 0;
+  Reading allowed_cpus;  // Those that any process of the job may use.
+  Reading quota_millicores;
+  Reading busy_ns;  // On the allowed CPUs, by anyone.
+  Reading job_cpu_ns;
+  Reading throttled_ns;
+  Reading cpu_wait_ns;  // Time in which some task waited for a CPU.
+  Reading io_wait_ns;
+  Reading memory_bytes;
+  Reading available_bytes;
+  Reading read_bytes;
+  Reading written_bytes;
+};
+
+}  // namespace stoker::model

@@ -1,0 +1,93 @@
+#include "probe/cgroup.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "probe/procfs.h"
+
+namespace stoker::probe {
+namespace {
+
+bool lists_cpu(std::string_view comma_list) {
+  const std::vector<std::string_view> names = split(comma_list, ',');
+  return std::find(names.begin(), names.end(), "cpu") != names.end();
+}
+
+struct Membership {
+  bool version1 = false;
+  std::string path;
+};
+
+// Where both versions are mounted, the CPU controller belongs to v1.
+std::optional<Membership> cpu_membership(std::string_view cgroup_file) {
+  std::optional<Membership> found;
+  for (const std::string_view line : split(cgroup_file, '\n')) {
+    const std::vector<std::string_view> parts = split(line, ':');
+    if (parts.size() < 3) continue;
+    const std::string path(line.substr(parts[0].size() + parts[1].size() + 2));
+    if (lists_cpu(parts[1])) return Membership{true, path};
+    if (parts[1].empty()) found = Membership{false, path};
+  }
+  return found;
+}
+
+model::Reading quota_millicores(const std::string& folder) {
+  const std::optional<std::string> version2 = read_file(folder + "/cpu.max");
+  const std::string text = version2 ? *version2
+                                    : read_file(folder + "/cpu.cfs_quota_us").value_or("") +
+                                          read_file(folder + "/cpu.cfs_period_us").value_or("");
+  const std::vector<std::string_view> parts = words(text);
+  if (parts.size() != 2) return std::nullopt;
+  const long long quota = parse_integer(parts[0]).value_or(-1);
+  const long long period = parse_integer(parts[1]).value_or(-1);
+  return quota > 0 && period > 0 ? model::Reading(quota * 1000 / period) : std::nullopt;
+}
+
+model::Reading throttled_ns(const std::string& folder) {
+  const std::string stat = read_file(folder + "/cpu.stat").value_or("");
+  if (const auto micros = keyed_value(stat, "throttled_usec")) return *micros * kMicrosecond;
+  return keyed_value(stat, "throttled_time");
+}
+
+}  // namespace
+
+std::vector<std::string> cpu_cgroup_folders(const std::string& root, int pid) {
+  const std::string process = process_folder(root, pid);
+  const auto membership = cpu_membership(read_file(process + "/cgroup").value_or(""));
+  if (!membership) return {};
+  const std::string mounts = read_file(process + "/mountinfo").value_or("");
+  for (const std::string_view line : split(mounts, '\n')) {
+    const std::vector<std::string_view> fields = words(line);
+    if (fields.size() < 10) continue;
+    const std::string_view type = fields[fields.size() - 3];
+    const bool wanted =
+        membership->version1 ? type == "cgroup" && lists_cpu(fields.back()) : type == "cgroup2";
+    // A container mounts only its own part of the tree.
+    const std::string_view mounted = fields[3] == "/" ? "" : fields[3];
+    if (!wanted || !membership->path.starts_with(mounted)) continue;
+
+    const std::string top = root + std::string(fields[4]);
+    std::vector<std::string> folders;
+    for (std::string below = membership->path.substr(mounted.size());
+         below.size() > 1 && below.front() == '/'; below.resize(below.rfind('/'))) {
+      folders.push_back(top + below);
+    }
+    folders.push_back(top);
+    return folders;
+  }
+  return {};
+}
+
+CpuQuota read_cpu_quota(const std::vector<std::string>& folders) {
+  CpuQuota tightest;
+  for (const std::string& folder : folders) {
+    const model::Reading millicores = quota_millicores(folder);
+    if (millicores && (!tightest.millicores || *millicores < *tightest.millicores)) {
+      tightest = {millicores, throttled_ns(folder)};
+    }
+  }
+  return tightest;
+}
+
+}  // namespace stoker::probe

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "model/usage.h"
+
+namespace stoker::probe {
+
+// Empty if the process is gone.
+std::set<int> allowed_cpus(int pid);
+
+// Leaves out what belongs to the job: its CPU time and its quota.
+model::HostUsage read_host_usage(const std::string& root, const std::set<int>& cpus);
+
+}  // namespace stoker::probe

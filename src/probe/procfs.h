@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/usage.h"
+
+// Readers of /proc. Each takes the root folder, so that tests can supply their own.
+namespace stoker::probe {
+
+struct Stat {
+  std::string name;
+  char state = '?';
+  int parent = 0;
+  Nanos cpu_ns = 0;
+  Nanos reaped_children_cpu_ns = 0;
+  std::int64_t major_faults = 0;
+  std::int64_t threads = 0;
+  std::int64_t start_ticks = 0;  // Tells a process from a later one with its pid.
+  std::int64_t resident_bytes = 0;
+};
+
+struct Schedstat {
+  Nanos run_ns = 0;
+  Nanos wait_ns = 0;
+  std::int64_t slices = 0;
+
+  bool operator==(const Schedstat&) const = default;
+};
+
+Nanos ticks_to_nanos(std::int64_t ticks);
+std::string process_folder(const std::string& root, int pid);
+
+std::optional<Stat> parse_stat(std::string_view text);
+std::optional<Schedstat> parse_schedstat(std::string_view text);
+
+// The number after `key` in a file of "key value" or "key: value" lines.
+model::Reading keyed_value(std::string_view text, std::string_view key);
+
+std::optional<Stat> read_stat(const std::string& root, int pid);
+model::ProcessUsage read_process_usage(const std::string& root, int pid, const Stat& stat);
+
+// Parents come before their children.
+std::vector<int> descendants_of(const std::string& root, int pid);
+
+}  // namespace stoker::probe

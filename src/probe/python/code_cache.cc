@@ -1,0 +1,126 @@
+#include "probe/python/code_cache.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace stoker::probe::python {
+namespace {
+
+constexpr std::size_t kMostCodes = 4096;
+constexpr std::uint64_t kLongestString = 4096;
+constexpr std::uint64_t kLongestLineTable = 4 << 20;
+constexpr std::size_t kHeaderBytes = 160;
+
+// A freed code object's address can be reused, so entries are checked again, and less often the
+// longer they have lasted.
+constexpr Nanos kFirstTrust = 20 * kMillisecond;
+constexpr Nanos kLongestTrust = 2 * kSecond;
+
+template <typename Value>
+Value field(const char* bytes, Offset offset) {
+  Value value;
+  std::memcpy(&value, bytes + offset, sizeof value);
+  return value;
+}
+
+std::optional<std::string> read_bytes(const RemoteMemory& memory, Address address) {
+  const auto size = memory.read<std::uint64_t>(address + kObjectSize);
+  if (!size || *size > kLongestLineTable) return std::nullopt;
+  std::string bytes(*size, '\0');
+  if (!memory.read(address + kBytesData, bytes.data(), bytes.size())) return std::nullopt;
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<model::FrameId> CodeCache::frame_at(const RemoteMemory& memory, Address address,
+                                                  std::int64_t instruction, Nanos time) {
+  // A frame that has not started stands at -1.
+  Code* code = instruction < -1 ? nullptr : find(memory, address, time);
+  if (code == nullptr) return std::nullopt;
+  const int line = code->lines.line_of(instruction);
+  if (line < 0) {
+    code->trusted_for = 0;
+    return std::nullopt;
+  }
+  const auto [entry, added] = code->frames.try_emplace(line);
+  if (added) entry->second = stacks_.intern(model::Frame{code->file, line, code->name});
+  return entry->second;
+}
+
+CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Nanos time) {
+  const auto known = codes_.find(address);
+  if (known != codes_.end() && time - known->second.checked < known->second.trusted_for) {
+    return &known->second;
+  }
+  const std::optional<Identity> identity = read_identity(memory, address);
+  if (!identity) return nullptr;
+  if (known != codes_.end() && known->second.identity == *identity) {
+    Code& code = known->second;
+    code.trusted_for = std::min(kLongestTrust, code.trusted_for + 2 * (time - code.checked));
+    code.checked = time;
+    return &code;
+  }
+  const auto [file_at, name_at, table_at, first_line] = *identity;
+  auto file = read_string(memory, file_at);
+  auto name = read_string(memory, name_at);
+  const auto table = read_bytes(memory, table_at);
+  if (!file || !name || !table) return nullptr;
+  if (codes_.size() >= kMostCodes) codes_.clear();
+  const LineTable lines(*table, static_cast<int>(first_line), interpreter_.layout.minor);
+  return &(
+      codes_[address] = {*identity, time, kFirstTrust, std::move(*file), std::move(*name), lines});
+}
+
+std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& memory,
+                                                            Address address) const {
+  const auto& offsets = interpreter_.layout.code;
+  std::array<char, kHeaderBytes> header;
+  if (std::max({offsets.file, offsets.name, offsets.line_table, offsets.first_line}) >
+          kHeaderBytes - sizeof(Address) ||
+      !memory.read(address, header.data(), header.size()) ||
+      field<Address>(header.data(), kObjectType) != interpreter_.code_type) {
+    return std::nullopt;
+  }
+  return Identity{field<Address>(header.data(), offsets.file),
+                  field<Address>(header.data(), offsets.name),
+                  field<Address>(header.data(), offsets.line_table),
+                  field<std::uint32_t>(header.data(), offsets.first_line)};
+}
+
+std::optional<std::string> CodeCache::read_string(const RemoteMemory& memory,
+                                                  Address address) const {
+  std::array<char, kStringState + 4> header;
+  if (!memory.read(address, header.data(), header.size())) return std::nullopt;
+  const auto length = field<std::uint64_t>(header.data(), kObjectSize);
+  const auto state = field<std::uint32_t>(header.data(), kStringState);
+  const unsigned width = state >> 2 & 7;
+  const bool compact = (state >> 5 & 1) != 0;
+  const bool ascii = (state >> 6 & 1) != 0;
+  if (!compact || length > kLongestString || (width != 1 && width != 2 && width != 4)) {
+    return std::nullopt;
+  }
+  const Layout& layout = interpreter_.layout;
+  const Offset wide = layout.minor <= 11 ? kWideTextAfterAsciiUntil311 : kWideTextAfterAscii;
+  std::string units(length * width, '\0');
+  if (!memory.read(address + layout.ascii_text + (ascii ? 0 : wide), units.data(), units.size())) {
+    return std::nullopt;
+  }
+  if (ascii) return units;
+  std::string text;
+  for (std::size_t i = 0; i < units.size(); i += width) {
+    char32_t character = 0;
+    std::memcpy(&character, &units[i], width);
+    // Python keeps the bytes of a file name that is not UTF-8 as these surrogates.
+    if (character >= 0xDC80 && character <= 0xDCFF) {
+      text += static_cast<char>(character & 0xFF);
+    } else {
+      append_utf8(text, character);
+    }
+  }
+  return text;
+}
+
+}  // namespace stoker::probe::python

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "probe/python/remote_memory.h"
+
+namespace stoker::probe::python {
+
+using Offset = std::uint32_t;
+
+// Where one version of CPython keeps what a stack walk needs, on a 64-bit machine.
+struct Layout {
+  int minor = 0;
+
+  struct {
+    Offset interpreters = 0;
+    std::optional<Offset> gil_holder;
+  } runtime;
+
+  struct {
+    Offset next = 0;
+    Offset threads = 0;
+  } interpreter;
+
+  struct {
+    Offset next = 0;
+    Offset pthread = 0;
+    std::optional<Offset> native_id;
+    std::optional<Offset> status;
+    Offset frame = 0;
+    std::optional<Offset> frame_in_cframe;  // If set, `frame` leads to a _PyCFrame.
+  } thread;
+
+  struct {
+    Offset previous = 0;
+    Offset code = 0;
+    Offset instruction = 0;  // An index in 3.10, and a pointer later.
+    std::optional<Offset> owner;
+  } frame;
+
+  struct {
+    Offset file = 0;
+    Offset name = 0;
+    Offset line_table = 0;
+    Offset first_line = 0;
+    Offset instructions = 0;
+  } code;
+
+  Offset ascii_text = 0;  // The size of PyASCIIObject.
+};
+
+// These have not moved between 3.10 and 3.14.
+constexpr Offset kObjectType = 8;
+constexpr Offset kObjectSize = 16;
+constexpr Offset kBytesData = 32;
+constexpr Offset kStringState = 32;
+constexpr Offset kWideTextAfterAscii = 16;
+constexpr Offset kWideTextAfterAsciiUntil311 = 24;
+constexpr std::uint32_t kThreadActiveBit = 1 << 4;
+constexpr std::uint8_t kFirstShimOwner = 3;
+
+// From PY_VERSION_HEX. The patch level of 3.10 cannot be read, and is left out.
+std::string version_name(std::uint64_t version);
+
+// Throws Error for a Python that it does not know.
+Layout layout_of(std::uint64_t version, const RemoteMemory& memory, Address runtime);
+
+}  // namespace stoker::probe::python

@@ -1,0 +1,124 @@
+#include "probe/python/stack_reader.h"
+
+#include <algorithm>
+
+namespace stoker::probe::python {
+namespace {
+
+constexpr int kAttempts = 4;
+constexpr std::size_t kDeepestStack = 2048;
+constexpr std::size_t kMostThreads = 4096;
+constexpr int kMostInterpreters = 64;
+constexpr Address kTagBits = 3;  // 3.14 keeps flags in the low bits of a frame's code pointer.
+
+}  // namespace
+
+std::optional<ThreadStack> StackReader::read(int thread, Nanos time) {
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (!threads_.contains(thread)) {
+      const std::optional<KnownThread> found = find_thread(thread);
+      if (!found) return ThreadStack{};
+      threads_[thread] = *found;
+    }
+    const auto [state, pthread] = threads_[thread];
+    memory_.take_snapshot();
+    if (memory_.peek<Address>(state + interpreter_.layout.thread.pthread) != pthread) {
+      threads_.erase(thread);
+      continue;
+    }
+    const model::Gil gil = gil_of(state);
+    if (!walk(state)) continue;
+    if (const auto stack = resolve(time)) return ThreadStack{*stack, gil};
+  }
+  return std::nullopt;
+}
+
+std::optional<StackReader::KnownThread> StackReader::find_thread(int thread) {
+  const Layout& layout = interpreter_.layout;
+  const auto pointer = [&](Address at) { return memory_.read<Address>(at).value_or(0); };
+  // Both lists have the newest first, so the main interpreter's first thread comes last.
+  std::vector<KnownThread> all;
+  Address interpreter = pointer(interpreter_.runtime + layout.runtime.interpreters);
+  for (int count = 0; interpreter != 0 && count < kMostInterpreters; ++count) {
+    for (Address state = pointer(interpreter + layout.interpreter.threads);
+         state != 0 && all.size() < kMostThreads; state = pointer(state + layout.thread.next)) {
+      all.push_back({state, pointer(state + layout.thread.pthread)});
+    }
+    interpreter = pointer(interpreter + layout.interpreter.next);
+  }
+  for (auto each = all.rbegin(); each != all.rend(); ++each) {
+    if (kernel_id(each->state, each->pthread) == thread) return *each;
+  }
+  return std::nullopt;
+}
+
+// Python's own record of the kernel's id is missing in 3.10, and stale after a fork in early 3.11.
+// The C library's is always right, and its place is found by looking for the main thread's id.
+std::optional<int> StackReader::kernel_id(Address state, Address pthread) {
+  const std::optional<Offset> recorded = interpreter_.layout.thread.native_id;
+  if (interpreter_.layout.minor >= 12) return memory_.read<int>(state + *recorded);
+  if (!id_in_pthread_) {
+    std::array<int, 256> words{};
+    if (!memory_.read(pthread, words.data(), sizeof words)) return std::nullopt;
+    const auto id = std::find(words.begin(), words.end(), pid_);
+    if (id == words.end()) return recorded ? memory_.read<int>(state + *recorded) : std::nullopt;
+    id_in_pthread_ = (id - words.begin()) * sizeof(int);
+  }
+  return memory_.read<int>(pthread + *id_in_pthread_);
+}
+
+model::Gil StackReader::gil_of(Address state) {
+  const Layout& layout = interpreter_.layout;
+  const auto held_if = [](bool held) { return held ? model::Gil::Held : model::Gil::Released; };
+  if (layout.thread.status) {
+    const auto status = memory_.peek<std::uint32_t>(state + *layout.thread.status);
+    if (status) return held_if((*status & kThreadActiveBit) != 0);
+  } else if (layout.runtime.gil_holder) {
+    const auto holder = memory_.peek<Address>(interpreter_.runtime + *layout.runtime.gil_holder);
+    if (holder) return held_if(*holder == state);
+  }
+  return model::Gil::Unknown;
+}
+
+bool StackReader::walk(Address state) {
+  const Layout& layout = interpreter_.layout;
+  raw_frames_.clear();
+  std::optional<Address> frame = memory_.peek<Address>(state + layout.thread.frame);
+  if (frame && layout.thread.frame_in_cframe) {
+    frame = memory_.peek<Address>(*frame + *layout.thread.frame_in_cframe);
+  }
+  bool ends_in_shim = true;
+  for (std::size_t depth = 0; frame && *frame != 0; ++depth) {
+    if (depth == kDeepestStack) return false;
+    ends_in_shim =
+        layout.frame.owner &&
+        memory_.peek<std::uint8_t>(*frame + *layout.frame.owner).value_or(0) >= kFirstShimOwner;
+    if (!ends_in_shim) {
+      const Address code =
+          memory_.peek<Address>(*frame + layout.frame.code).value_or(0) & ~kTagBits;
+      const Address at = *frame + layout.frame.instruction;
+      const std::int64_t instruction =
+          layout.minor == 10 ? memory_.peek<std::int32_t>(at).value_or(-2)
+                             : static_cast<std::int64_t>(memory_.peek<Address>(at).value_or(0) -
+                                                         code - layout.code.instructions) /
+                                   2;
+      raw_frames_.push_back({code, instruction});
+    }
+    frame = memory_.peek<Address>(*frame + layout.frame.previous);
+  }
+  // Where Python has shim frames, every whole stack begins with one.
+  return frame.has_value() && (ends_in_shim || !layout.frame.owner);
+}
+
+std::optional<model::StackId> StackReader::resolve(Nanos time) {
+  model::StackId stack = model::kNoStack;
+  for (auto raw = raw_frames_.rbegin(); raw != raw_frames_.rend(); ++raw) {
+    const auto frame = codes_.frame_at(memory_, raw->code, raw->instruction, time);
+    if (!frame) return std::nullopt;
+    // From 3.13, a frame with no file of its own stands between a class and its __init__.
+    if (stacks_.frames()[*frame].file != "__init__") stack = stacks_.push(stack, *frame);
+  }
+  return stack;
+}
+
+}  // namespace stoker::probe::python

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "model/events.h"
+#include "probe/python/code_cache.h"
+
+namespace stoker::probe::python {
+
+struct ThreadStack {
+  model::StackId stack = model::kNoStack;
+  model::Gil gil = model::Gil::Unknown;
+};
+
+// Reads the Python stacks of one process while it runs.
+class StackReader {
+ public:
+  StackReader(int pid, const Interpreter& interpreter, model::StackTable& stacks)
+      : pid_(pid),
+        interpreter_(interpreter),
+        memory_(pid),
+        codes_(interpreter, stacks),
+        stacks_(stacks) {}
+
+  // Nothing if the stack changed under every attempt to read it.
+  // A thread that is not running Python code has no stack.
+  std::optional<ThreadStack> read(int thread, Nanos time);
+
+ private:
+  struct KnownThread {
+    Address state = 0;
+    Address pthread = 0;
+  };
+
+  struct RawFrame {
+    Address code;
+    std::int64_t instruction;
+  };
+
+  std::optional<KnownThread> find_thread(int thread);
+  std::optional<int> kernel_id(Address state, Address pthread);
+  bool walk(Address state);
+  model::Gil gil_of(Address state);
+  std::optional<model::StackId> resolve(Nanos time);
+
+  int pid_;
+  Interpreter interpreter_;
+  RemoteMemory memory_;
+  CodeCache codes_;
+  model::StackTable& stacks_;
+  std::map<int, KnownThread> threads_;
+  std::optional<Offset> id_in_pthread_;
+  std::vector<RawFrame> raw_frames_;  // Innermost first.
+};
+
+}  // namespace stoker::probe::python

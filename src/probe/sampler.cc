@@ -1,0 +1,70 @@
+#include "probe/sampler.h"
+
+#include <bit>
+
+#include "base/error.h"
+
+namespace stoker::probe {
+namespace {
+
+constexpr std::size_t kMostThreads = 8;
+
+}  // namespace
+
+Sampler::Sampler(int pid, python::Locator& locator, model::StackTable& stacks)
+    : pid_(pid), locator_(locator), stacks_(stacks) {}
+
+void Sampler::look_for_python() {
+  if (std::string image = python::image_of(pid_); !image.empty() && image != image_) {
+    image_ = std::move(image);
+    looks_at_image_ = 0;
+    reader_.reset();
+    threads_.clear();
+    problem_.clear();
+  }
+  // A program may load Python late, so keep looking, ever more rarely.
+  if (reader_ || !problem_.empty() || !std::has_single_bit<unsigned>(++looks_at_image_)) return;
+  try {
+    if (const auto interpreter = locator_.find(pid_)) {
+      python_version_ = interpreter->version;
+      reader_.emplace(pid_, *interpreter, stacks_);
+      add_thread(pid_);
+    }
+  } catch (const Error& error) {
+    problem_ = error.what();
+  }
+}
+
+void Sampler::add_thread(int thread) {
+  if (reader_ && threads_.size() < kMostThreads && !threads_.contains(thread)) {
+    threads_.emplace(thread, Thread{ThreadProbe("", pid_, thread)});
+  }
+}
+
+void Sampler::sample(std::vector<model::Sample>& samples) {
+  for (auto each = threads_.begin(); each != threads_.end();) {
+    each =
+        sample_thread(each->first, each->second, samples) ? std::next(each) : threads_.erase(each);
+  }
+}
+
+bool Sampler::sample_thread(int id, Thread& thread, std::vector<model::Sample>& samples) {
+  const bool moved = thread.probe.may_have_moved();
+  const Nanos time = now();
+  if (moved || !thread.last) {
+    const std::optional<python::ThreadStack> stack = reader_->read(id, time);
+    const std::optional<model::ThreadState> state = thread.probe.state();
+    if (!state) return false;
+    if (!stack) {
+      ++torn_;
+      thread.last.reset();
+      return true;
+    }
+    thread.last = model::Sample{time, id, stack->stack, *state, stack->gil};
+  }
+  thread.last->time = time;
+  if (thread.last->stack != model::kNoStack) samples.push_back(*thread.last);
+  return true;
+}
+
+}  // namespace stoker::probe

@@ -1,0 +1,69 @@
+#include "probe/thread_probe.h"
+
+#include <array>
+
+#include "base/statistics.h"
+#include "base/text.h"
+
+namespace stoker::probe {
+
+using model::ThreadState;
+
+ThreadProbe::ThreadProbe(const std::string& root, int pid, int thread)
+    : folder_(process_folder(root, pid) + "/task/" + std::to_string(thread)),
+      stat_(open_for_reading(folder_ + "/stat")),
+      schedstat_(open_for_reading(folder_ + "/schedstat")),
+      wchan_(open_for_reading(folder_ + "/wchan")) {}
+
+bool ThreadProbe::may_have_moved() {
+  std::array<char, 96> buffer;
+  const std::optional<Schedstat> current = parse_schedstat(reread(schedstat_, buffer));
+  if (current && last_schedstat_) {
+    if (was_asleep_ && current == last_schedstat_) return false;
+    // Halved each time, so that the split follows the last few samples.
+    unassigned_run_ns_ = unassigned_run_ns_ / 2 + current->run_ns - last_schedstat_->run_ns;
+    unassigned_wait_ns_ = unassigned_wait_ns_ / 2 + current->wait_ns - last_schedstat_->wait_ns;
+  }
+  last_schedstat_ = current;
+  return true;
+}
+
+std::optional<ThreadState> ThreadProbe::state() {
+  std::array<char, 128> buffer;  // The state follows the pid and a name of at most 64 bytes.
+  const std::string_view stat = reread(stat_, buffer);
+  const std::size_t name_end = stat.rfind(')');
+  was_asleep_ = false;
+  if (name_end == std::string_view::npos || name_end + 2 >= stat.size()) return std::nullopt;
+  switch (stat[name_end + 2]) {
+    case 'R': return runnable_state();
+    case 'D': return ThreadState::WaitingForDisk;
+    case 'T':
+    case 't': return ThreadState::Stopped;
+    case 'Z':
+    case 'X': return std::nullopt;
+    default: was_asleep_ = true; return sleeping_state();
+  }
+}
+
+// The kernel shows one letter for running and for waiting to run. Samples are dealt between the
+// two in the proportion of the thread's recent run time and run-queue time.
+ThreadState ThreadProbe::runnable_state() {
+  wait_credit_ += ratio(unassigned_wait_ns_, unassigned_wait_ns_ + unassigned_run_ns_);
+  if (wait_credit_ <= 0.5) return ThreadState::Running;
+  wait_credit_ -= 1;
+  return ThreadState::WaitingForCpu;
+}
+
+ThreadState ThreadProbe::sleeping_state() {
+  std::array<char, 96> buffer;
+  const std::string_view function = reread(wchan_, buffer);
+  if (contains(function, "futex")) return ThreadState::WaitingForLock;
+  // These file systems sleep interruptibly, where a local disk would show state D.
+  for (const std::string_view storage :
+       {"request_wait_answer", "fuse_", "nfs_", "rpc_wait", "ptlrpc_", "p9_client", "cifs_"}) {
+    if (contains(function, storage)) return ThreadState::WaitingForDisk;
+  }
+  return ThreadState::Asleep;
+}
+
+}  // namespace stoker::probe

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "model/events.h"
+#include "probe/procfs.h"
+
+namespace stoker::probe {
+
+// The kernel's view of one thread.
+class ThreadProbe {
+ public:
+  ThreadProbe(const std::string& root, int pid, int thread);
+
+  // Call once per sample. If it is false, the thread still waits where it did, and neither its
+  // state nor its stack needs reading.
+  bool may_have_moved();
+
+  // Nothing once the thread has ended.
+  std::optional<model::ThreadState> state();
+
+ private:
+  model::ThreadState runnable_state();
+  model::ThreadState sleeping_state();
+
+  std::string folder_;
+  Fd stat_;
+  Fd schedstat_;
+  Fd wchan_;
+  std::optional<Schedstat> last_schedstat_;
+  Nanos unassigned_run_ns_ = 0;
+  Nanos unassigned_wait_ns_ = 0;
+  double wait_credit_ = 0;
+  bool was_asleep_ = false;
+};
+
+}  // namespace stoker::probe

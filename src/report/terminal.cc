@@ -1,0 +1,209 @@
+#include "report/terminal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/statistics.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace stoker::report {
+namespace {
+
+using model::Bucket;
+using model::Diagnosis;
+
+constexpr int kBarWidth = 20;
+constexpr double kSmallestRowShare = 0.01;
+constexpr std::size_t kMostFindings = 4;
+constexpr std::size_t kMostFixes = 2;
+constexpr std::size_t kMostLoaders = 3;
+constexpr std::size_t kMostRanksNamed = 8;
+
+std::string bar(double share) {
+  static constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const int eighths = static_cast<int>(std::lround(std::clamp(share, 0.0, 1.0) * kBarWidth * 8));
+  std::string text;
+  for (int i = 0; i < eighths / 8; ++i) text += "█";
+  text += kEighths[eighths % 8];
+  return text + std::string(kBarWidth - text_width(text), ' ');
+}
+
+std::string place_of(const model::Location& where, const Diagnosis& diagnosis) {
+  std::string_view file = where.frame.file;
+  if (diagnosis.job && file.starts_with(diagnosis.job->folder + "/")) {
+    file.remove_prefix(diagnosis.job->folder.size() + 1);
+  }
+  return fmt::format("{}:{}", file, where.frame.line);
+}
+
+void write_location(Page& page, const model::Location& where, const Diagnosis& diagnosis) {
+  page.write(place_of(where, diagnosis), Ink::Cyan);
+  if (!where.text.empty())
+    page.write("  ").write(shorten(where.text, std::max<std::size_t>(page.room() - 2, 40)));
+  page.end_line();
+}
+
+void write_headline(Page& page, const Diagnosis& diagnosis) {
+  std::string verdict(name_of(diagnosis.verdict));
+  std::transform(verdict.begin(), verdict.end(), verdict.begin(),
+                 [](unsigned char c) { return std::toupper(c); });
+  const bool is_bad =
+      diagnosis.verdict != model::Verdict::Healthy && diagnosis.verdict != model::Verdict::Unknown;
+  page.write("stoker: ")
+      .write(verdict, is_bad                     ? Ink::Red
+                      : diagnosis.reason.empty() ? Ink::Green
+                                                 : Ink::Yellow)
+      .write("  ");
+  if (!diagnosis.reason.empty()) page.wrap(diagnosis.reason).end_line();
+  if (diagnosis.job && !diagnosis.job->exception.empty()) {
+    page.write("  ").wrap(diagnosis.job->exception).end_line();
+    if (diagnosis.job->exception_at)
+      write_location(page.write("  "), *diagnosis.job->exception_at, diagnosis);
+  }
+  if (!diagnosis.steps) return;
+  if (!diagnosis.reason.empty()) page.blank_line().write("  ");
+  std::vector<std::string> figures = {format_ms(diagnosis.steps->mean_ms) + " per step",
+                                      count_of(diagnosis.steps->count, "step")};
+  if (diagnosis.steps->samples_per_s)
+    figures.push_back(format_number(*diagnosis.steps->samples_per_s) + " samples/s");
+  if (diagnosis.epoch) figures.push_back(format_duration(diagnosis.epoch->seconds) + " per epoch");
+  if (diagnosis.rank_count > 1)
+    figures.push_back(fmt::format("on rank {} of {}", diagnosis.rank, diagnosis.rank_count));
+  page.wrap(join(figures, ", "), Ink::Bold).end_line();
+}
+
+std::map<std::string, double> ledger_rows(const model::Buckets& buckets) {
+  std::map<std::string, double> rows;
+  for (const auto& [bucket, ms] : buckets) {
+    const bool is_model =
+        bucket == Bucket::Forward || bucket == Bucket::Backward || bucket == Bucket::Optimizer;
+    std::string name(is_model ? "model" : name_of(bucket));
+    std::replace(name.begin(), name.end(), '_', ' ');
+    rows[name] += ms;
+  }
+  return rows;
+}
+
+void write_ledger(Page& page, const Diagnosis& diagnosis) {
+  const double step_ms = diagnosis.steps->mean_ms;
+  std::map<std::string, double> exposed =
+      ledger_rows(diagnosis.exposed_ms.value_or(model::Buckets{}));
+  page.blank_line();
+  for (const auto& [name, ms] : largest_first(ledger_rows(diagnosis.ledger_ms))) {
+    const double share = ratio(ms, step_ms);
+    if (share < kSmallestRowShare) break;
+    page.write(fmt::format("  {:<13} {:>8}  ", name, format_ms(ms)))
+        .write(bar(share), name == "model" ? Ink::Green : Ink::Yellow)
+        .write(fmt::format(" {:>4}", format_percent(share)));
+    if (diagnosis.exposed_ms) {
+      const bool hidden = exposed[name] < kSmallestRowShare * step_ms;
+      page.write(hidden ? "   device busy" : "   device idle for " + format_ms(exposed[name]),
+                 Ink::Dim);
+    }
+    page.end_line();
+  }
+}
+
+std::string describe_ranks(const std::vector<int>& ranks, int rank_count) {
+  if (rank_count == 1 || ranks.empty()) return "";
+  if (std::ssize(ranks) == rank_count) return " on every rank";
+  if (ranks.size() > kMostRanksNamed) return " on " + count_of(std::ssize(ranks), "rank");
+  std::vector<std::string> numbers;
+  numbers.reserve(ranks.size());
+  for (const int rank : ranks) numbers.push_back(std::to_string(rank));
+  return (ranks.size() == 1 ? " on rank " : " on ranks ") + join(numbers, ", ");
+}
+
+void write_finding(Page& page, const model::Finding& finding, int number,
+                   const Diagnosis& diagnosis) {
+  const bool is_problem = finding.severity == model::Severity::Problem;
+  std::string title = finding.title + describe_ranks(finding.ranks, diagnosis.rank_count);
+  if (finding.cost_ms)
+    title += fmt::format(": {} {} per step", finding.cause == "model-bound" ? "takes" : "costs",
+                         format_ms(*finding.cost_ms));
+  page.blank_line()
+      .write(is_problem ? fmt::format("{}. ", number) : "Note: ", Ink::Bold)
+      .wrap(title, Ink::Bold);
+  page.wrap(" [" + finding.cause + "]", Ink::Dim).end_line();
+  if (finding.where) write_location(page.write("   "), *finding.where, diagnosis);
+  // A small cost gets its line and no more, to keep the screen for what matters.
+  if (!is_problem && finding.where && finding.cost_ms) return;
+  for (const std::string& evidence : finding.evidence)
+    page.write("   - ", Ink::Dim).wrap(evidence, Ink::Dim).end_line();
+  for (std::size_t i = 0; i < std::min(finding.fixes.size(), kMostFixes); ++i) {
+    const model::Fix& fix = finding.fixes[i];
+    const std::string gain =
+        fix.ceiling ? fmt::format(" At most {:.1f}x faster.", *fix.ceiling) : "";
+    page.write(i == 0 ? "   Fix: " : "   Or:  ", Ink::Green).wrap(fix.summary + gain).end_line();
+  }
+}
+
+void write_findings(Page& page, const Diagnosis& diagnosis) {
+  const std::size_t shown = std::min(diagnosis.findings.size(), kMostFindings);
+  for (std::size_t i = 0; i < shown; ++i)
+    write_finding(page, diagnosis.findings[i], static_cast<int>(i) + 1, diagnosis);
+  if (shown < diagnosis.findings.size()) {
+    page.blank_line()
+        .write(fmt::format("{} more in the full report.", diagnosis.findings.size() - shown))
+        .end_line();
+  }
+}
+
+void write_fact(Page& page, std::string_view label, const std::string& text) {
+  if (!text.empty()) page.write(fmt::format("{}: ", label), Ink::Bold).wrap(text).end_line();
+}
+
+void write_facts(Page& page, const Diagnosis& diagnosis) {
+  page.blank_line();
+  for (std::size_t i = 0; i < std::min(diagnosis.loaders.size(), kMostLoaders); ++i) {
+    const model::LoaderSummary& loader = diagnosis.loaders[i];
+    if (!loader.item_ms) continue;
+    write_fact(page, loader.training ? "Loader" : "Evaluation loader",
+               fmt::format("{} per item, at most {} samples/s with {}", format_ms(*loader.item_ms),
+                           format_number(loader.top_samples_per_s.value_or(0)),
+                           count_of(loader.workers, "worker")));
+  }
+  if (diagnosis.startup_s && diagnosis.warmup_s) {
+    write_fact(page, "Not in the step time",
+               fmt::format("start-up {}, warm-up {} ({})", format_duration(*diagnosis.startup_s),
+                           format_duration(*diagnosis.warmup_s),
+                           count_of(diagnosis.steps->warmup_count, "step")));
+  }
+  if (diagnosis.epoch) write_fact(page, "Not in the epoch time", diagnosis.epoch->leaves_out);
+  write_fact(page, "Fine", join(diagnosis.fine, ", "));
+  std::vector<std::string> missing;
+  missing.reserve(diagnosis.not_measured.size());
+  for (const auto& [what, why] : diagnosis.not_measured)
+    missing.push_back(fmt::format("{} ({})", what, why));
+  write_fact(page, "Not measured", join(missing, ", "));
+}
+
+void write_hot_lines(Page& page, const Diagnosis& diagnosis) {
+  page.blank_line().write("Where the time went, by samples:", Ink::Bold).end_line();
+  for (const auto& [where, share] : diagnosis.hot_lines) {
+    write_location(page.write(fmt::format("  {:>4}  ", format_percent(share))), where, diagnosis);
+  }
+}
+
+}  // namespace
+
+std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::string& details) {
+  Page page(style);
+  write_headline(page, diagnosis);
+  if (diagnosis.steps) write_ledger(page, diagnosis);
+  write_findings(page, diagnosis);
+  if (diagnosis.steps) write_facts(page, diagnosis);
+  if (!diagnosis.hot_lines.empty() && diagnosis.verdict != model::Verdict::Failed)
+    write_hot_lines(page, diagnosis);
+  for (const std::string& warning : diagnosis.warnings)
+    page.write("Note: ", Ink::Yellow).wrap(warning).end_line();
+  if (diagnosis.steps && !details.empty())
+    page.write("Details: ", Ink::Bold).write(details).end_line();
+  return page.text();
+}
+
+}  // namespace stoker::report
