@@ -1,5 +1,7 @@
 """Every step runs under the profiler, whose table nobody reads."""
 
+import time
+
 import torch
 from common import FIXED, Learner, Stopwatch, convnet, images
 
@@ -11,7 +13,11 @@ while clock.running():
     if FIXED:
         learner.step(x, y)
         continue
+    start = time.monotonic()
     # planted: debug-mode
     with torch.autograd.profiler.profile(record_shapes=True) as run:
+        clock.add("debug-mode", time.monotonic() - start)
         learner.step(x, y)
+        start = time.monotonic()
     run.key_averages().table()
+    clock.add("debug-mode", time.monotonic() - start)

@@ -35,9 +35,17 @@ void Classifier::study(const model::Sample& sample, const Phase& phase) {
   line.in_module = reading.in_module;
 }
 
-Work Classifier::classify(const model::Sample& sample, const Phase& phase) {
+Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool device_is_busy) {
   const StackReading& reading = reader_.read(sample.stack);
-  if (phase.is_gap()) return classify_in_gap(reading, phase);
+  if (phase.is_gap()) {
+    const Work work = classify_in_gap(reading, phase);
+    // A print, a logger or a library that reads a tensor spins there until the device catches up.
+    const bool spins =
+        device_is_busy && sample.gil == model::Gil::Released && wants_cpu(sample.state);
+    const bool may_read_tensor =
+        work == Work::Logging || (work == Work::Python && reading.through_framework);
+    return spins && may_read_tensor && !reading.in_host_library ? Work::DeviceWait : work;
+  }
   if (phase.work == Work::Compile || phase.work == Work::Gc) return phase.work;
   if (phase.loader != 0) return reading.in_sampler ? Work::Sampler : phase.work;
   // A compiled backward pass is compiled when it first runs, and hooks can do anything.

@@ -26,7 +26,7 @@ class Classifier {
       : sources_(sources), reader_(reader), traits_(traits) {}
 
   void study(const model::Sample& sample, const Phase& phase);
-  Work classify(const model::Sample& sample, const Phase& phase);
+  Work classify(const model::Sample& sample, const Phase& phase, bool device_is_busy);
 
  private:
   enum class LineKind { Python, TensorOperation, Copy, WeightUpdate, Logging, Saving };

@@ -9,6 +9,7 @@ namespace stoker::diagnose {
 namespace {
 
 constexpr int kFewestTimedSamples = 4;
+constexpr double kHiddenBelow = 0.1;
 
 struct Exposure {
   double timed = 0;
@@ -93,7 +94,8 @@ class Accountant {
       const double exposed = line.timed >= kFewestTimedSamples && !is_most_of_stratum
                                  ? line.idle / line.timed
                                  : exposed_share(stratum);
-      Charge& charge = charge_for(classifier_.classify(*sample, phase), phase, sample->stack);
+      const Work work = classifier_.classify(*sample, phase, exposed < kHiddenBelow);
+      Charge& charge = charge_for(work, phase, sample->stack);
       add(charge, ms / samples.size(), exposed);
       ++charge.samples;
       ++charge.samples_by_state[sample->state];
@@ -155,6 +157,18 @@ Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sa
     }
   }
   charges_ = accountant.charges();
+}
+
+void Ledger::reassign(Work from, Work to, double share) {
+  Charge moved{to};
+  for (Charge& charge : charges_) {
+    if (charge.work != from) continue;
+    moved.ms += charge.ms * share;
+    moved.exposed_ms += charge.exposed_ms * share;
+    charge.ms *= 1 - share;
+    charge.exposed_ms *= 1 - share;
+  }
+  if (moved.ms > 0) charges_.push_back(moved);
 }
 
 Charges Ledger::where(const std::function<bool(const Charge&)>& wanted) const {

@@ -36,6 +36,9 @@ class Ledger {
   Ledger(const std::vector<Segment>& segments, const std::vector<model::Sample>& samples, int steps,
          Classifier& classifier, StackReader& reader, const DeviceTimeline* device);
 
+  // For work that neither spans nor samples can tell from the work around it.
+  void reassign(Work from, Work to, double share);
+
   const std::vector<Charge>& charges() const { return charges_; }
   Charges of(Work work) const;
   Charges where(const std::function<bool(const Charge&)>& wanted) const;

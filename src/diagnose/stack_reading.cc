@@ -60,7 +60,6 @@ StackReading StackReader::read(const model::Stack& stack) {
   // What starts the script, such as `python -m cProfile`, lies above all of it and claims nothing.
   int script = 0;
   while (script < user && !model::is_user_file(stack[script]->file)) ++script;
-  bool host_library = false;
   for (int i = script; i < size; ++i) {
     const model::Frame& frame = *stack[i];
     const std::optional<Work> work = work_of(frame);
@@ -81,7 +80,7 @@ StackReading StackReader::read(const model::Stack& stack) {
     if (is_module_call(frame)) reading.work = Work::Forward;
     reading.waits_on_queue |= is_queue_wait(frame);
     reading.through_framework |= !is_tensor_plumbing(frame);
-    host_library |= is_host_library(frame);
+    reading.in_host_library |= is_host_library(frame);
     // These are modules too, and no part of the model.
     if (frame.file.find("/torchvision/transforms/") != std::string::npos && !reading.named) {
       reading.named = Work::Python;
@@ -94,7 +93,7 @@ StackReading StackReader::read(const model::Stack& stack) {
   if (user < 0) {
     reading.work = Work::Unexplained;
   } else if (reading.through_framework) {
-    reading.work = reading.in_module && !host_library ? Work::Forward : Work::Python;
+    reading.work = reading.in_module && !reading.in_host_library ? Work::Forward : Work::Python;
   }
   return reading;
 }

@@ -15,6 +15,7 @@ struct StackReading {
   const model::Frame* user = nullptr;  // The innermost of the user's frames.
   bool in_module = false;
   bool in_sampler = false;
+  bool in_host_library = false;
   bool waits_on_queue = false;
   bool through_framework = false;  // Libraries other than PyTorch lie below the user's frame.
   std::optional<Work> named;       // What the names of the user's functions suggest.

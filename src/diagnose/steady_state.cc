@@ -10,7 +10,8 @@
 namespace stoker::diagnose {
 namespace {
 
-constexpr double kWarmupSlowness = 1.3;
+// A shared machine's speed can swing by nearly this much, and that is no warm-up.
+constexpr double kWarmupSlowness = 2;
 constexpr int kStepsAlwaysWarmup = 2;
 constexpr double kHeavyStep = 3;
 constexpr double kRegularShare = 0.7;

@@ -33,9 +33,10 @@ constexpr double kThrottledShare = 0.15;
 constexpr double kNeighboursShare = 0.20;  // Of the job's cores.
 constexpr double kTooManyWorkersPerCore = 2.0;
 constexpr int kMostWorkersAdvised = 32;
-constexpr int kManyTensors = 32;       // In one batch.
-constexpr double kHandoverMs = 0.5;    // About what it costs to pass a batch between processes.
-constexpr double kWaitRemoved = 0.65;  // The share of a wait that a fix must take to "remove" it.
+constexpr int kManyTensors = 32;         // In one batch.
+constexpr double kTrivialItemMs = 0.02;  // No more than the DataLoader's own overhead.
+constexpr double kHandoverMs = 0.5;      // About what it costs to pass a batch between processes.
+constexpr double kWaitRemoved = 0.65;    // The share of a wait that a fix must take to "remove" it.
 
 // One function compiled this often, or compilations in this many steps, is no longer warm-up.
 constexpr int kRepeatedCompilations = 5;

@@ -28,6 +28,14 @@ void time_device(Training& training) {
   }
 }
 
+double share_of_backward_in_anomaly_checks(const Training& training) {
+  std::vector<double> shares;
+  for (const model::Span* pass : training.steady_spans(SpanKind::Backward)) {
+    if (pass->inner > 0) shares.push_back(std::min(ratio(pass->inner, pass->length()), 1.0));
+  }
+  return median(shares) * training.share_of_passes_with(model::kAnomalyMode);
+}
+
 }  // namespace
 
 std::vector<const model::Span*> Training::steady_spans(SpanKind kind) const {
@@ -75,6 +83,8 @@ void measure(Training& training) {
   Classifier classifier(training.run.sources, reader, traits);
   training.ledger = Ledger(training.segments, samples, training.steady.steps, classifier, reader,
                            training.device ? &*training.device : nullptr);
+  training.ledger.reassign(Work::Backward, Work::Debug,
+                           share_of_backward_in_anomaly_checks(training));
 }
 
 }  // namespace stoker::diagnose

@@ -45,8 +45,8 @@ enum class SpanKind : std::uint8_t {
   LoaderEnd = 3,      // subject: loader
   Fetch = 4,          // count: items; cpu; inner: time in collate_fn
   WorkerStarted = 5,  // subject: loader; count: the worker's pid
-  Backward = 6,
-  Optimizer = 7,  // subject: optimizer
+  Backward = 6,       // inner: time in anomaly detection's checks, on a sample of passes
+  Optimizer = 7,      // subject: optimizer
   Save = 8,
   Gc = 9,        // subject: generation
   Compile = 10,  // subject: function

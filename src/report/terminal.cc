@@ -18,6 +18,7 @@ using model::Diagnosis;
 
 constexpr int kBarWidth = 20;
 constexpr double kSmallestRowShare = 0.01;
+constexpr std::size_t kLongestPath = 36;
 constexpr std::size_t kMostFindings = 4;
 constexpr std::size_t kMostFixes = 2;
 constexpr std::size_t kMostLoaders = 3;
@@ -37,7 +38,9 @@ std::string place_of(const model::Location& where, const Diagnosis& diagnosis) {
   if (diagnosis.job && file.starts_with(diagnosis.job->folder + "/")) {
     file.remove_prefix(diagnosis.job->folder.size() + 1);
   }
-  return fmt::format("{}:{}", file, where.frame.line);
+  std::string_view tail = file;
+  while (tail.size() > kLongestPath && contains(tail, "/")) tail.remove_prefix(tail.find('/') + 1);
+  return fmt::format("{}{}:{}", tail == file ? "" : "…/", tail, where.frame.line);
 }
 
 void write_location(Page& page, const model::Location& where, const Diagnosis& diagnosis) {
@@ -128,7 +131,7 @@ void write_finding(Page& page, const model::Finding& finding, int number,
   page.blank_line()
       .write(is_problem ? fmt::format("{}. ", number) : "Note: ", Ink::Bold)
       .wrap(title, Ink::Bold);
-  page.wrap(" [" + finding.cause + "]", Ink::Dim).end_line();
+  page.end_line();
   if (finding.where) write_location(page.write("   "), *finding.where, diagnosis);
   // A small cost gets its line and no more, to keep the screen for what matters.
   if (!is_problem && finding.where && finding.cost_ms) return;

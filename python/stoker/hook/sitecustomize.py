@@ -8,7 +8,7 @@ import sys
 
 _folder = os.path.dirname(os.path.abspath(__file__))
 
-if sys.version_info >= (3, 8):  # noqa: UP036
+if sys.version_info >= (3, 9):  # noqa: UP036
     try:
         __import__("_stoker_hook.start").start.start(_folder)
     except Exception:

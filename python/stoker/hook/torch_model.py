@@ -45,6 +45,10 @@ def _counts(parameters: list[Any]) -> tuple[int, int]:
     return sum(p.numel() for p in parameters), sum(p.numel() for p in parameters if p.requires_grad)
 
 
+def _label(name: str, module: Any) -> str:
+    return f"{type(module).__name__}[{name}]" if name.isdigit() else name
+
+
 def _unwrapped(module: Any) -> Any:
     while len(children := _children(module)) == 1 and children[0][0] in _WRAPPED_AS:
         module = children[0][1]
@@ -117,7 +121,7 @@ class Models:
         if not parameters:
             return
         named = _children(roots[0]) if len(roots) == 1 else [(type(r).__name__, r) for r in roots]
-        rows = [(_counts(_distinct_parameters(module)), name) for name, module in named]
+        rows = [(_counts(_distinct_parameters(m)), _label(name, m)) for name, m in named]
         rows = sorted((row for row in rows if row[0][0]), key=lambda row: -row[0][0])
         total, trainable = _counts(parameters)
         fields: dict[str, Any] = {

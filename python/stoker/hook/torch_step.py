@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 from time import monotonic_ns
 from typing import Any
@@ -9,12 +10,17 @@ from typing import Any
 from . import channel as events
 from .channel import channel
 from .places import calling_place
+from .torch_anomaly import CheckTimer
 from .torch_device import timer
 from .torch_model import models
 from .torch_wrap import callback, observe, torch
 
 _PROFILER_TOOL = 2  # sys.monitoring.PROFILER_ID, which cProfile takes from Python 3.12 on.
+_PASSES_PER_TIMED_CHECK = 9
 
+_BackwardPass = tuple[int, "CheckTimer | None", int]
+
+_anomaly_passes = itertools.count(1)
 _step_started: dict[int, int] = {}
 _is_anomaly_enabled = torch.is_anomaly_enabled
 _is_profiler_enabled = torch.autograd._profiler_enabled
@@ -61,19 +67,28 @@ def _debug_flags() -> int:
     return flags
 
 
-def _before_backward(_: Any, kwargs: dict[str, Any]) -> tuple[int, int]:
+def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _BackwardPass:
     flags = _debug_flags()
     if not kwargs.get("accumulate_grad", True):
         flags |= events.GRADIENT_ONLY
     if models.weights_changed():
         flags |= events.WEIGHTS_CHANGED
+    checks = _time_checks(args[0]) if flags & events.ANOMALY_MODE else None
     timer.boundary()
-    return flags, monotonic_ns()
+    return flags, checks, monotonic_ns()
 
 
-def _after_backward(token: tuple[int, int], _result: Any, failed: bool) -> None:
-    flags, start = token
-    channel.span(events.BACKWARD, start, monotonic_ns(), 0, flags)
+def _time_checks(outputs: Any) -> CheckTimer | None:
+    # On a device each check also waits for the node's kernels, which are no waste.
+    if next(_anomaly_passes) % _PASSES_PER_TIMED_CHECK or torch.cuda.is_initialized():
+        return None
+    return CheckTimer(outputs if isinstance(outputs, (tuple, list)) else [outputs])
+
+
+def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
+    flags, checks, start = token
+    end = monotonic_ns()
+    channel.span(events.BACKWARD, start, end, 0, flags, inner=checks.finish() if checks else 0)
     timer.boundary()
     if not failed:
         models.after_backward(accumulated=not flags & events.GRADIENT_ONLY)

@@ -68,7 +68,7 @@ MaybeFinding debug_mode(const Training& training) {
     if (share == 0 || (!is_measured && share < threshold::kMostly)) continue;
     finding.title = fmt::format("{} is left on", mode.name);
     finding.evidence = {
-        is_measured ? "the cost is a lower bound: its checks inside native code cannot be timed"
+        is_measured ? "this counts its own time only; it also slows the code that it watches"
                     : "it slows all the code that it watches, at a cost that one run cannot show"};
     if (auto where = switched_on_at(training, mode); where || !is_measured) finding.where = where;
     if (!is_measured) finding.cost_ms.reset();

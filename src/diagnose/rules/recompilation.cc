@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "diagnose/rules/rules.h"
@@ -10,6 +11,12 @@ namespace stoker::diagnose::rules {
 namespace {
 
 constexpr std::size_t kLongestReason = 160;
+
+// From "0/1: the guard  # a comment", which may run on for several lines.
+std::string_view failed_guard(std::string_view reason) {
+  static const Pattern guard(R"(^(?:\d+/\d+: )?([^\n]*?)(?:  #|\n|$))");
+  return guard.groups_in(reason)->front();
+}
 
 const char* advice_for(std::string_view reason) {
   if (contains(reason, "size mismatch") || contains(reason, "stride mismatch")) {
@@ -48,7 +55,7 @@ MaybeFinding recompilation(const Training& training) {
     finding.where = locate(training.run.sources, *latest->place());
   if (!reason.empty()) {
     finding.evidence.push_back(fmt::format("{}() was last recompiled for: {}", latest->text("name"),
-                                           shorten(split(reason, '\n').front(), kLongestReason)));
+                                           shorten(failed_guard(reason), kLongestReason)));
   }
   if (at_limit) {
     finding.evidence.emplace_back(

@@ -1,6 +1,7 @@
 #include "diagnose/rules/rules.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/statistics.h"
 #include "diagnose/thresholds.h"
@@ -46,6 +47,10 @@ Input input_of(const Training& training, const Loader& loader) {
               cost_of(Work::LoaderRestart),
               cost_of(Work::Sampler),
               training.per_step(std::max(loader.batches, 1))};
+  // Each restart shuffles anew, and one iterator would do away with both costs.
+  if (loader.abandons_passes() && loader.summary.workers > 0) {
+    input.restart_ms += std::exchange(input.sampler_ms, 0);
+  }
   const double first_batch_ms = cost_of(Work::FirstBatchWait);
   const double busy_ms = total_ms(training.ledger.where(
       [&](const Charge& charge) { return charge.evaluating != loader.summary.training; }));

@@ -15,6 +15,12 @@ MaybeFinding slow_collate(const Input& input) {
       cpu_share <= threshold::kMostly) {
     return std::nullopt;
   }
+  // PyTorch's own stacking of small tensors is a cost of going item by item, and no fault of
+  // collating.
+  const bool is_plain_stacking =
+      line != nullptr && line->user == nullptr &&
+      loader.collate_ms < threshold::kTrivialItemMs * loader.samples_per_batch.value_or(0);
+  if (is_plain_stacking) return std::nullopt;
   model::Finding finding =
       wait_finding("slow-collate", "Joining items into a batch is slow", input);
   // With the cost spread over collate_fn, the costliest line of all may be one of the data set's.

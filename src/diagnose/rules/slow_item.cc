@@ -47,6 +47,15 @@ MaybeFinding slow_item_line(const Input& input) {
 MaybeFinding slow_item(const Input& input) {
   const Line* line = line_of_costliest_function(input.loader);
   model::Finding finding = item_finding(input, line);
+  if (input.loader.summary.item_ms.value_or(threshold::kTrivialItemMs) <
+      threshold::kTrivialItemMs) {
+    finding.title = "Loading items one by one is slow";
+    finding.fixes.push_back(
+        {"The items themselves are cheap: index the data a batch at a time, with a "
+         "BatchSampler as the sampler and batch_size=None.",
+         false, most_saved_ms(input)});
+    return finding;
+  }
   if (line != nullptr && line->user != nullptr && line->share > threshold::kMostly / 2) {
     finding.fixes.push_back(cheaper_item_fix(input, *line));
   }

@@ -12,7 +12,7 @@ MaybeFinding slow_sampler(const Input& input) {
   const Charges charges = training.ledger.where([&](const Charge& charge) {
     return charge.work == Work::Sampler && charge.loader == loader.id;
   });
-  if (charges.empty()) return std::nullopt;
+  if (charges.empty() || input.sampler_ms == 0) return std::nullopt;
   model::Finding finding =
       finding_for("slow-sampler", "Choosing the next batch's items is slow", training, charges);
   finding.evidence.emplace_back(

@@ -50,6 +50,11 @@ std::optional<model::FrameId> CodeCache::frame_at(const RemoteMemory& memory, Ad
   return entry->second;
 }
 
+bool CodeCache::is_resumable(Address code) const {
+  const auto known = codes_.find(code);
+  return known != codes_.end() && (known->second.identity.back() & kResumableFlags) != 0;
+}
+
 CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Nanos time) {
   const auto known = codes_.find(address);
   if (known != codes_.end() && time - known->second.checked < known->second.trusted_for) {
@@ -63,7 +68,7 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
     code.checked = time;
     return &code;
   }
-  const auto [file_at, name_at, table_at, first_line] = *identity;
+  const auto [file_at, name_at, table_at, first_line, flags] = *identity;
   auto file = read_string(memory, file_at);
   auto name = read_string(memory, name_at);
   const auto table = read_bytes(memory, table_at);
@@ -87,7 +92,8 @@ std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& 
   return Identity{field<Address>(header.data(), offsets.file),
                   field<Address>(header.data(), offsets.name),
                   field<Address>(header.data(), offsets.line_table),
-                  field<std::uint32_t>(header.data(), offsets.first_line)};
+                  field<std::uint32_t>(header.data(), offsets.first_line),
+                  offsets.flags ? field<std::uint32_t>(header.data(), *offsets.flags) : 0};
 }
 
 std::optional<std::string> CodeCache::read_string(const RemoteMemory& memory,

@@ -22,9 +22,12 @@ class CodeCache {
   std::optional<model::FrameId> frame_at(const RemoteMemory& memory, Address code,
                                          std::int64_t instruction, Nanos time);
 
+  // Of a code object that `frame_at` has seen.
+  bool is_resumable(Address code) const;
+
  private:
-  // The addresses of its file name, name and line table, and its first line.
-  using Identity = std::array<std::uint64_t, 4>;
+  // The addresses of its file name, name and line table, its first line and its flags.
+  using Identity = std::array<std::uint64_t, 5>;
 
   struct Code {
     Identity identity{};

@@ -28,7 +28,7 @@ constexpr Layout kPython310 = {
     .interpreter = {.next = 0, .threads = 8},
     .thread = {.next = 8, .pthread = 176, .frame = 24},
     .frame = {.previous = 24, .code = 32, .instruction = 96},
-    .code = {.file = 104, .name = 112, .line_table = 120, .first_line = 40},
+    .code = {.file = 104, .name = 112, .line_table = 120, .first_line = 40, .flags = 36},
     .ascii_text = 48};
 
 constexpr Layout kPython311 = {
@@ -37,7 +37,12 @@ constexpr Layout kPython311 = {
     .interpreter = {.next = 0, .threads = 16},
     .thread = {.next = 8, .pthread = 152, .native_id = 160, .frame = 56, .frame_in_cframe = 8},
     .frame = {.previous = 48, .code = 32, .instruction = 56},
-    .code = {.file = 112, .name = 120, .line_table = 136, .first_line = 72, .instructions = 184},
+    .code = {.file = 112,
+             .name = 120,
+             .line_table = 136,
+             .first_line = 72,
+             .flags = 48,
+             .instructions = 184},
     .ascii_text = 48};
 
 constexpr Layout kPython312 = {

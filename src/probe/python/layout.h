@@ -45,6 +45,7 @@ struct Layout {
     Offset name = 0;
     Offset line_table = 0;
     Offset first_line = 0;
+    std::optional<Offset> flags;  // Needed only where there are no shim frames.
     Offset instructions = 0;
   } code;
 
@@ -59,6 +60,7 @@ constexpr Offset kStringState = 32;
 constexpr Offset kWideTextAfterAscii = 16;
 constexpr Offset kWideTextAfterAsciiUntil311 = 24;
 constexpr std::uint32_t kThreadActiveBit = 1 << 4;
+constexpr std::uint32_t kResumableFlags = 0x20 | 0x80 | 0x200;  // Generators and coroutines.
 constexpr std::uint8_t kFirstShimOwner = 3;
 
 // From PY_VERSION_HEX. The patch level of 3.10 cannot be read, and is left out.

@@ -5,7 +5,8 @@
 namespace stoker::probe::python {
 namespace {
 
-constexpr int kAttempts = 4;
+// Giving up soon would under-count the code whose stacks change fastest.
+constexpr int kAttempts = 24;
 constexpr std::size_t kDeepestStack = 2048;
 constexpr std::size_t kMostThreads = 4096;
 constexpr int kMostInterpreters = 64;
@@ -118,6 +119,8 @@ std::optional<model::StackId> StackReader::resolve(Nanos time) {
     // From 3.13, a frame with no file of its own stands between a class and its __init__.
     if (stacks_.frames()[*frame].file != "__init__") stack = stacks_.push(stack, *frame);
   }
+  // A generator that yields during the read lets go of its caller, and seems to be the whole stack.
+  if (!raw_frames_.empty() && codes_.is_resumable(raw_frames_.back().code)) return std::nullopt;
   return stack;
 }
 

@@ -1,0 +1,47 @@
+# The system's Python where there is one, since scripts/install-system-packages equips it.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+BIN := .venv/bin
+BUILD := build/dev
+CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.h')
+INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
+
+.PHONY: demo test test-all lint format install install-dev
+.NOTPARALLEL:
+
+demo: install
+	$(BIN)/stoker run -- $(BIN)/python examples/train_photos.py
+
+test: lint
+	$(BUILD)/stoker_tests --gtest_brief=1
+	$(BIN)/pytest -q -m 'not slow'
+
+test-all: test
+	scripts/install-other-pythons
+	$(BIN)/pytest -q -m slow
+
+lint: install-dev
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/python scripts/tidy.py $(BUILD)
+
+format:
+	@clang-format -i $(CXX_FILES)
+	$(BIN)/ruff check --quiet --select I --fix .
+	$(BIN)/ruff format --quiet .
+
+install: .venv/ready
+	scripts/install-system-packages
+	$(INSTALL) .
+
+install-dev: .venv/ready
+	scripts/install-system-packages --dev
+	$(INSTALL) -Ccmake.define.STOKER_TESTS=ON .
+
+.venv/ready: requirements-dev.txt
+	scripts/install-system-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade 'pip>=23.1'
+	$(BIN)/pip install -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,179 @@
+"""Measures what Stoker costs a job. Contenders alternate; each figure is a median with its range."""
+
+import argparse
+import os
+import signal
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+TINY_STEPS = """
+import statistics, sys, time, torch
+from torch.utils.data import DataLoader
+torch.set_num_threads(1)
+model = torch.nn.Linear(4, 1)
+if sys.argv[1] == "device":
+    import simulated_device
+    simulated_device.install()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
+blocks, start = [], time.perf_counter()
+for step, x in enumerate(DataLoader(torch.ones(12_000, 4)), start=1):
+    optimizer.zero_grad()
+    model(x).sum().backward()
+    optimizer.step()
+    if step % 500 == 0:
+        blocks.append((time.perf_counter() - start) / 500)
+        start = time.perf_counter()
+print(statistics.quantiles(blocks[2:], n=4)[0] * 1e6)
+"""
+
+# It prints when its own code begins and ends, so that the noise of what lies between drops out.
+SHORT_RUN = """
+import time
+began = time.monotonic()
+import os, torch
+model = torch.nn.Linear(512, 512)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
+for x in torch.utils.data.DataLoader(torch.ones(64 * 200, 512), batch_size=64):
+    model(x).sum().backward()
+    optimizer.step()
+print(time.monotonic() - began, flush=True)
+os._exit(0)
+"""
+
+EIGHT_WORKERS = """
+import os, time, numpy, torch
+from torch import nn
+torch.set_num_threads(1)
+class Items(torch.utils.data.Dataset):
+    def __len__(self):
+        return 10**6
+    def __getitem__(self, index):
+        time.sleep(0.004)
+        return numpy.sort(numpy.random.rand(30_000).astype("f"))[:256]
+model = nn.Sequential(*(nn.Sequential(nn.Linear(256, 256), nn.ReLU()) for _ in range(16)))
+optimizer = torch.optim.Adam(model.parameters())
+for step, x in enumerate(torch.utils.data.DataLoader(Items(), batch_size=16, num_workers=8)):
+    model(x).sum().backward()
+    optimizer.step()
+    if step == 100:
+        print(os.getpid(), flush=True)
+"""
+
+STAND_INS = Path(__file__).resolve().parents[1] / "tests" / "stand_ins" / "site-packages"
+WINDOW_SECONDS = 8
+
+
+def show(label, values, unit, goal=""):
+    middle, low, high = statistics.median(values), min(values), max(values)
+    print(f"{label:<44} {middle:7.2f} {unit:<3} ({low:.2f} to {high:.2f})  {goal}", flush=True)
+
+
+def output_of(command):
+    environment = {**os.environ, "PYTHONPATH": str(STAND_INS)}
+    return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+
+
+def hook_cost(watched, rounds):
+    for place in ("cpu", "device"):
+        job = [sys.executable, "-c", TINY_STEPS, place]
+        pairs = [(float(output_of(job)), float(output_of(watched + job))) for _ in range(rounds)]
+        show(f"a tiny step alone ({place})", [alone for alone, _ in pairs], "us")
+        show("  added by Stoker", [b - a for a, b in pairs], "us", "goal 50")
+
+
+def added_time(watched, rounds):
+    def outside_the_script(command):
+        start = time.monotonic()
+        inside = float(output_of(command))
+        return time.monotonic() - start - inside
+
+    job = [sys.executable, "-c", SHORT_RUN]
+    added = [outside_the_script(watched + job) - outside_the_script(job) for _ in range(rounds)]
+    show("added before and after a run", added, "s", "goal 0.3")
+
+
+def cpu_seconds(pid):
+    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
+
+
+def watch_recorder(watched):
+    """Returns its share of a core, its peak MB and its CPU microseconds per stack."""
+    command = [*watched, sys.executable, "-c", EIGHT_WORKERS]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as stoker:
+        stoker.stdout.readline()
+        children = Path(f"/proc/{stoker.pid}/task/{stoker.pid}/children").read_text().split()
+        recorder = next(c for c in children if "recorder" in Path(f"/proc/{c}/comm").read_text())
+        database = sqlite3.connect(next(Path().glob(f"stoker-runs/*/*-{stoker.pid}.stoker")))
+        query = (
+            "SELECT name, value FROM counters UNION SELECT name, value FROM facts"
+            " WHERE name = 'last_seen'"
+        )
+        time.sleep(2)
+        before = dict(database.execute(query))
+        time.sleep(WINDOW_SECONDS)
+        grown = {name: value - before.get(name, 0) for name, value in database.execute(query)}
+        status = Path(f"/proc/{recorder}/status").read_text()
+        stoker.terminate()
+    peak_mb = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    cpu_ns = grown["recorder_cpu_ns"]
+    return cpu_ns / grown["last_seen"] * 100, peak_mb, cpu_ns / grown["stack_samples"] / 1000
+
+
+def watch_py_spy(py_spy):
+    """Returns its CPU microseconds per stack, after it has attached, and counting idle threads."""
+    command = [sys.executable, "-c", EIGHT_WORKERS]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
+        options = ["--nonblocking", "--subprocesses", "--idle", "--rate", "25", "--format", "raw"]
+        pid = job.stdout.readline().strip()
+        with subprocess.Popen(
+            [py_spy, "record", *options, "--output", "spy.txt", "--pid", pid],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as spy:
+            next(line for line in spy.stdout if b"Sampling" in line)
+            attached = time.monotonic()
+            time.sleep(2)
+            before = cpu_seconds(spy.pid)
+            time.sleep(WINDOW_SECONDS)
+            used = cpu_seconds(spy.pid) - before
+            share_of_samples = WINDOW_SECONDS / (time.monotonic() - attached)
+            spy.send_signal(signal.SIGINT)
+            spy.communicate()
+        job.terminate()
+    stacks = sum(int(line.split()[-1]) for line in Path("spy.txt").read_text().splitlines())
+    return used * 1e6 / (stacks * share_of_samples)
+
+
+def recorder_cost(watched, rounds):
+    py_spy = Path(sys.executable).with_name("py-spy")
+    runs = [(*watch_recorder(watched), watch_py_spy(py_spy)) for _ in range(rounds)]
+    shares, peaks, ours, theirs = zip(*runs, strict=True)
+    show("recorder, with 8 workers: share of a core", shares, "%", "goal 3")
+    show("  peak memory", peaks, "MB", "goal 50")
+    show("  CPU per stack", ours, "us")
+    show("  py-spy's CPU per stack", theirs, "us")
+    show("  ratio", [a / b for a, b in zip(ours, theirs, strict=True)], "", "goal 0.25")
+
+
+def main():
+    benchmarks = {"hook": hook_cost, "run": added_time, "recorder": recorder_cost}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(benchmarks)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--stoker", default=Path(sys.executable).with_name("stoker"))
+    options = parser.parse_args()
+    watched = [os.path.abspath(options.stoker), "run", "--"]
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in options.names or benchmarks:
+            benchmarks[name](watched, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,176 @@
+#include <gtest/gtest.h>
+
+#include "base/text.h"
+#include "support/made_up_job.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using model::Finding;
+using model::SpanKind;
+using model::Verdict;
+using namespace testing;
+using enum model::ThreadState;
+
+// The loop takes 10 ms over a batch, and its workers 40 ms for each, between them.
+Finding finding_for_workers(MadeUpJob job, int workers, const std::vector<Doing>& loading,
+                            double collate_share = 0) {
+  job.loader(1, workers);
+  for (int step = 0; step < 32; ++step) {
+    model::Span& fetch = job.fetch_in_worker(step % workers, 40 * workers, loading);
+    fetch.inner = static_cast<Nanos>(fetch.length() * collate_share);
+    job.batch(30);
+    job.learn();
+  }
+  return job.diagnose().findings.at(0);
+}
+
+MadeUpJob on_host(int cores, double other_cores = 0, double throttled_share = 0) {
+  MadeUpJob job;
+  job.host(cores, other_cores, throttled_share);
+  return job;
+}
+
+template <typename Extra>
+model::Diagnosis after_each_step(Extra extra) {
+  MadeUpJob job;
+  job.loader(1, 0, {{"length", "1000"}});
+  for (int step = 0; step < 40; ++step) {
+    job.batch(0);
+    job.learn();
+    extra(job);
+  }
+  return job.diagnose();
+}
+
+const std::vector<Doing> kSpreadOverLines = {in_fetch(11), in_fetch(12), in_fetch(13)};
+
+TEST(Input, OneCostlyLineIsASlowItemAndWorkersAreOfferedToo) {
+  const Finding finding =
+      finding_for_workers(on_host(8), 1, {in_fetch(11), in_fetch(11), in_fetch(12)});
+  EXPECT_EQ(finding.cause, "slow-item");
+  EXPECT_EQ(finding.where->frame.line, 11);
+  EXPECT_NEAR(*finding.cost_ms, 30, 0.01);
+  EXPECT_NEAR(*finding.fixes.at(1).ceiling, 4, 0.01);
+  EXPECT_TRUE(contains(finding.fixes.at(1).summary, "num_workers=5"));
+}
+
+TEST(Input, ASpreadCostIsTooFewWorkersOnlyIfThereAreCoresForMore) {
+  EXPECT_EQ(finding_for_workers(on_host(8), 1, kSpreadOverLines).cause, "too-few-workers");
+  EXPECT_EQ(finding_for_workers(on_host(2), 1, kSpreadOverLines).cause, "slow-item");
+}
+
+TEST(Input, WaitingWorkersNeedNoCores) {
+  EXPECT_EQ(finding_for_workers(on_host(2), 1, {in_fetch(11, Asleep)}).cause, "too-few-workers");
+}
+
+TEST(Input, WaitingForADiskIsNotASlowItem) {
+  EXPECT_EQ(finding_for_workers(on_host(8), 1, {in_fetch(11, WaitingForDisk)}).cause,
+            "slow-storage");
+}
+
+TEST(Input, TimeInCollateIsToldFromTimeInItems) {
+  EXPECT_EQ(finding_for_workers(on_host(8), 1, {in_fetch(11)}, 0.8).cause, "slow-collate");
+}
+
+TEST(Input, WaitingForACpuIsBlamedOnWhoeverHasIt) {
+  const std::vector<Doing> starved = {in_fetch(11), in_fetch(11, WaitingForCpu)};
+  EXPECT_EQ(finding_for_workers(on_host(2, 1.2), 1, starved).cause, "busy-host");
+  EXPECT_EQ(finding_for_workers(on_host(2, 1.2, 0.5), 1, starved).cause, "cpu-quota");
+  EXPECT_EQ(finding_for_workers(on_host(2), 4, starved).cause, "cpu-contention");
+  EXPECT_EQ(finding_for_workers(on_host(2), 8, starved).cause, "too-many-workers");
+}
+
+TEST(Input, ALoaderThatKeepsUpOnAverageIsBursty) {
+  MadeUpJob job;
+  job.loader(1, 1);
+  for (int step = 0; step < 100; ++step) {
+    job.fetch_in_worker(0, step % 20 == 0 ? 120 : 1, {in_fetch(11)});
+    job.batch(step % 20 == 0 ? 100 : 0);
+    job.learn();
+  }
+  const Finding finding = job.diagnose().findings.at(0);
+  EXPECT_EQ(finding.cause, "bursty-input");
+  EXPECT_TRUE(contains(finding.fixes.at(0).summary, "prefetch_factor=16"));
+}
+
+Finding finding_for_epochs(int workers) {
+  MadeUpJob job;
+  job.loader(1, workers);
+  for (int step = 0; step < 100; ++step) {
+    if (step % 20 == 0) job.start_pass(1, 100);
+    job.fetch_in_worker(0, 1, {in_fetch(11)});
+    job.batch(0);
+    job.learn();
+  }
+  return job.diagnose().findings.at(0);
+}
+
+TEST(Input, StartingWorkersIsARestartUnlessTheyFarOutnumberTheCores) {
+  EXPECT_EQ(finding_for_epochs(4).cause, "worker-restart");
+  EXPECT_NEAR(*finding_for_epochs(4).cost_ms, 5, 0.01);
+  EXPECT_EQ(finding_for_epochs(16).cause, "too-many-workers");
+}
+
+TEST(Input, TheSamplersTimeIsChargedOnceAndAtItsLine) {
+  const model::Diagnosis diagnosis = after_each_step([](MadeUpJob& job) {
+    job.span(
+        SpanKind::Batch, 10, 1, 0,
+        {{user(1), library("torch/utils/data/dataloader.py", "_next_index"), user(8, "__iter__")}});
+  });
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings[0].cause, "slow-sampler");
+  EXPECT_EQ(diagnosis.findings[0].where->frame.line, 8);
+}
+
+TEST(Loop, ACostIsAProblemFromATenthOfTheStep) {
+  const auto saving = [](double ms) {
+    return after_each_step([ms](MadeUpJob& job) { job.span(SpanKind::Save, ms); });
+  };
+  EXPECT_EQ(saving(1.0).verdict, Verdict::Healthy);
+  EXPECT_EQ(saving(1.0).findings.at(1).severity, model::Severity::Note);
+  EXPECT_EQ(saving(1.2).verdict, Verdict::Slow);
+  EXPECT_EQ(saving(1.2).findings.at(0).cause, "checkpoint-stall");
+}
+
+TEST(Loop, FindingsComeCostliestFirst) {
+  const model::Diagnosis diagnosis = after_each_step([](MadeUpJob& job) {
+    job.span(SpanKind::Gc, 8, 2);
+    job.spend(20, in_python(7));
+    job.spend(12, {{user(8), library("tqdm/std.py", "update")}});
+    job.span(SpanKind::Compile, 30, 1);
+  });
+  std::vector<std::string> causes;
+  causes.reserve(diagnosis.findings.size());
+  for (const Finding& finding : diagnosis.findings) causes.push_back(finding.cause);
+  EXPECT_EQ(causes, (std::vector<std::string>{"recompilation", "python-in-step", "logging-stall",
+                                              "gc-pauses"}));
+}
+
+TEST(Loop, ADebugModeOfUnknownCostWithholdsAHealthyVerdict) {
+  MadeUpJob job;
+  job.source("import tracemalloc\ntracemalloc.start()\n");
+  for (int step = 0; step < 40; ++step) job.backward(10, model::kTracemallocOn);
+  const model::Diagnosis diagnosis = job.diagnose();
+  EXPECT_EQ(diagnosis.verdict, Verdict::Unknown);
+  EXPECT_EQ(diagnosis.findings.at(0).cause, "debug-mode");
+  EXPECT_EQ(diagnosis.findings.at(0).where->frame.line, 2);
+  EXPECT_FALSE(diagnosis.findings.at(0).cost_ms);
+}
+
+TEST(Verdict, NoWorkersIsNoFindingWhenTheLoopNeverWaits) {
+  const model::Diagnosis diagnosis = after_each_step([](MadeUpJob&) {});
+  EXPECT_EQ(diagnosis.verdict, Verdict::Healthy);
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings[0].cause, "model-bound");
+  EXPECT_NEAR(diagnosis.epoch->seconds, 10, 0.01);
+}
+
+TEST(Verdict, AFewStepsAreTooLittleToJudgeBy) {
+  MadeUpJob job;
+  for (int step = 0; step < 4; ++step) job.learn();
+  EXPECT_EQ(job.diagnose().verdict, Verdict::Unknown);
+}
+
+}  // namespace
+}  // namespace stoker::diagnose
