@@ -1,4 +1,4 @@
-"""Measures what Stoker costs a job. Contenders alternate; each figure is a median with its range."""
+"""Measures what Stoker costs a job. Contenders alternate; figures are medians with ranges."""
 
 import argparse
 import os
@@ -104,7 +104,7 @@ def cpu_seconds(pid):
 
 def watch_recorder(watched):
     """Returns its share of a core, its peak MB and its CPU microseconds per stack."""
-    command = [*watched, sys.executable, "-c", EIGHT_WORKERS]
+    command = [*watched, sys.executable, "eight_workers.py"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as stoker:
         stoker.stdout.readline()
         children = Path(f"/proc/{stoker.pid}/task/{stoker.pid}/children").read_text().split()
@@ -127,7 +127,7 @@ def watch_recorder(watched):
 
 def watch_py_spy(py_spy):
     """Returns its CPU microseconds per stack, after it has attached, and counting idle threads."""
-    command = [sys.executable, "-c", EIGHT_WORKERS]
+    command = [sys.executable, "eight_workers.py"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
         options = ["--nonblocking", "--subprocesses", "--idle", "--rate", "25", "--format", "raw"]
         pid = job.stdout.readline().strip()
@@ -151,6 +151,7 @@ def watch_py_spy(py_spy):
 
 
 def recorder_cost(watched, rounds):
+    Path("eight_workers.py").write_text(EIGHT_WORKERS)
     py_spy = Path(sys.executable).with_name("py-spy")
     runs = [(*watch_recorder(watched), watch_py_spy(py_spy)) for _ in range(rounds)]
     shares, peaks, ours, theirs = zip(*runs, strict=True)

@@ -129,9 +129,8 @@ def report_share(label, results, goal):
     if not results:
         return True
     met = sum(results) >= goal * len(results)
-    print(
-        f"{label:<40} {sum(results):>3} of {len(results):<4} goal {goal:.0%}{'' if met else '  SHORT'}"
-    )
+    shortfall = "" if met else "  SHORT"
+    print(f"{label:<40} {sum(results):>3} of {len(results):<4} goal {goal:.0%}{shortfall}")
     return met
 
 
@@ -155,9 +154,8 @@ def summarise(outcomes, errors):
     for label, values in (("step time", step_errors), ("cost", errors)):
         if values:
             typical = statistics.median(map(abs, values))
-            print(
-                f"error in {label}: median {typical:.1%}, from {min(values):+.1%} to {max(values):+.1%}"
-            )
+            spread = f"from {min(values):+.1%} to {max(values):+.1%}"
+            print(f"error in {label}: median {typical:.1%}, {spread}")
     return all(met)
 
 

@@ -20,6 +20,25 @@ bool computes_on_host(const Code& code, int line, const std::string& statement) 
   return host.found_in(function) && !tensors.found_in(function);
 }
 
+// Opening, writing and syncing a file belong to whatever is being written.
+std::optional<Work> output_at(const Code& code, int line, const std::string& statement) {
+  static const Pattern saves(
+      R"(\b(pickle|dill|joblib)\.dumps?\(|\btorch\.save\(|state_dict\(|\.tofile\()");
+  static const Pattern writes(R"(\.(write\w*|flush)\(|\bos\.f(data)?sync\(|\bjson\.dump)");
+  static const Pattern opens(R"(^\s*with\b.*\bopen\()");
+  static const Pattern prints(R"(\bprint\()");
+  if (saves.found_in(statement)) return Work::Checkpoint;
+  if (prints.found_in(statement)) return Work::Logging;
+  if (!writes.found_in(statement) && !opens.found_in(statement)) return std::nullopt;
+  std::string context = block_at(code, line);
+  for (const int opener : enclosing_blocks(code, line)) {
+    if (opens.found_in(code[opener - 1])) context = block_at(code, opener);
+  }
+  if (saves.found_in(context)) return Work::Checkpoint;
+  return writes.found_in(context) || prints.found_in(context) ? std::optional(Work::Logging)
+                                                              : std::nullopt;
+}
+
 }  // namespace
 
 void Classifier::study(const model::Sample& sample, const Phase& phase) {
@@ -27,6 +46,7 @@ void Classifier::study(const model::Sample& sample, const Phase& phase) {
   if (phase.work == Work::Backward && reading.through_framework) {
     framework_calls_.insert(reading.user);
   }
+  if (phase.work == Work::Backward && reading.named) training_functions_.insert(reading.named_by);
   if (!phase.is_gap() || reading.work) return;
   Line& line = lines_[reading.user];
   ++line.samples;
@@ -62,17 +82,21 @@ Work Classifier::classify_in_gap(const StackReading& reading, const Phase& phase
     return Work::Unexplained;
   }
   // A name is trusted only where it cannot turn the model's own work into a fault.
-  if (reading.named == Work::Logging || reading.named == Work::Checkpoint) {
+  const std::optional<Work> named =
+      training_functions_.contains(reading.named_by) ? std::nullopt : reading.named;
+  if (named == Work::Logging || named == Work::Checkpoint) {
     const bool may_feed_backward =
         phase.before == Work::Backward && phase.after == Work::LoaderWait;
     const bool is_tensor_work = work == Work::Forward && !reading.work && !traits_.on_device;
-    if (work == Work::Python || (is_tensor_work && traits_.learns && !may_feed_backward)) {
-      return *reading.named;
+    // A file written inside a function that saves is a checkpoint.
+    if (work == Work::Python || (work == Work::Logging && !reading.work) ||
+        (is_tensor_work && traits_.learns && !may_feed_backward)) {
+      return *named;
     }
   }
   if (work != Work::Forward) return work;
-  if (reading.named == Work::Evaluation && traits_.learns) return Work::Evaluation;
-  return reading.named == Work::Python && !traits_.on_device ? Work::Python : work;
+  if (named == Work::Evaluation && traits_.learns) return Work::Evaluation;
+  return named == Work::Python && !traits_.on_device ? Work::Python : work;
 }
 
 Work Classifier::classify_bare_line(const StackReading& reading, const Phase& phase) {
@@ -101,16 +125,14 @@ Work Classifier::tensor_work(const StackReading& reading, const Phase& phase) co
 }
 
 Classifier::LineKind Classifier::kind_of(const model::Frame& frame, const Line& line) const {
-  static const Pattern saves(R"(\b(pickle|dill|joblib)\.dumps?\(|state_dict\(|\.tofile\()");
-  static const Pattern logs(
-      R"(\bprint\(|\.(write|writelines|writerows?|flush)\(|\bos\.f(data)?sync\(|\bjson\.dump)");
   static const Pattern copies(
       R"(\.(cuda|pin_memory)\(|\.to\(\s*(\w*\.)*(device|dev|gpu|rank|local_rank|""))");
   static const Pattern uses_gradients(R"(\.grad\b)");
   const Code& code = code_of(sources_, frame.file);
   const std::string statement = statement_at(code, frame.line);
-  if (saves.found_in(statement)) return LineKind::Saving;
-  if (logs.found_in(statement)) return LineKind::Logging;
+  if (const std::optional<Work> output = output_at(code, frame.line, statement)) {
+    return output == Work::Checkpoint ? LineKind::Saving : LineKind::Logging;
+  }
   if (!traits_.has_optimizer_spans && uses_gradients.found_in(statement))
     return LineKind::WeightUpdate;
 

@@ -49,6 +49,7 @@ class Classifier {
   JobTraits traits_;
   std::map<const model::Frame*, Line> lines_;
   std::set<const model::Frame*> framework_calls_;  // Such as `trainer.fit()`.
+  std::set<std::string> training_functions_;       // Whatever their names suggest.
 };
 
 }  // namespace stoker::diagnose

@@ -160,6 +160,9 @@ Loader describe_loader(int id, const std::vector<const Pass*>& passes, const mod
       const bool counts = delivered_batch(*span) && window.contains(span->start);
       loader.batches += counts;
       loader.training_batches += counts && pass->training;
+      if (counts && span != pass->spans.front()) {
+        loader.ms_between_batches.push_back(to_ms(span->start - own_time.back().end));
+      }
       own_time.push_back(span->interval());
     }
   }

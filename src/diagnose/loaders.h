@@ -40,6 +40,7 @@ struct Loader {
   int training_batches = 0;
   int passes = 0;
   std::vector<const model::Span*> fetches;  // By start.
+  std::vector<double> ms_between_batches;
   // Means for one batch.
   double fetch_ms = 0;
   double fetch_cpu_ms = 0;

@@ -72,7 +72,10 @@ StackReading StackReader::read(const model::Stack& stack) {
     reading.in_module |= is_module_call(frame);
     if (i <= user) {
       if (!reading.in_module && model::is_user_file(frame.file)) {
-        if (const auto named = work_named(frame.function)) reading.named = named;
+        if (const auto named = work_named(frame.function)) {
+          reading.named = named;
+          reading.named_by = frame.function;
+        }
       }
       continue;
     }

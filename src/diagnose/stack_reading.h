@@ -19,6 +19,7 @@ struct StackReading {
   bool waits_on_queue = false;
   bool through_framework = false;  // Libraries other than PyTorch lie below the user's frame.
   std::optional<Work> named;       // What the names of the user's functions suggest.
+  std::string named_by;
 };
 
 class StackReader {

@@ -24,10 +24,6 @@ struct Stretch {
   int size() const { return last - first; }
 };
 
-int step_at(const std::vector<Nanos>& ends, Nanos time) {
-  return static_cast<int>(std::lower_bound(ends.begin(), ends.end(), time) - ends.begin());
-}
-
 std::vector<Nanos> durations(const std::vector<Nanos>& ends, Stretch stretch) {
   std::vector<Nanos> lengths;
   for (int i = stretch.first; i < stretch.last; ++i) lengths.push_back(ends[i] - ends[i - 1]);
@@ -46,22 +42,27 @@ std::set<int> paused_steps(const model::Run& run, const model::Process& process,
   std::set<int> paused;
   for (const model::Sample& sample : process.samples) {
     if (sample.state == model::ThreadState::Stopped || in_debugger[sample.stack]) {
-      paused.insert(step_at(steps.ends, sample.time));
+      paused.insert(steps.step_at(sample.time));
     }
   }
   return paused;
 }
 
+struct Compilations {
+  std::set<int> steps;
+  bool are_chronic = false;
+};
+
 // Compiling for the first step, a last short batch or evaluation mode happens once in a job's life.
-std::set<int> steps_with_one_off_compilations(const model::Process& process, const Steps& steps) {
+Compilations find_compilations(const model::Process& process, const Steps& steps) {
   std::set<int> compiling;
   std::map<int, int> times_compiled;
   Nanos last = 0;
   for (const model::Span& span : process.spans) {
     if (span.kind != model::SpanKind::Compile || span.start > steps.ends.back()) continue;
-    compiling.insert(step_at(steps.ends, span.start));
+    compiling.insert(steps.step_at(span.start));
     // One step may compile a function many times, once for each layer that calls it.
-    if (step_at(steps.ends, span.start) > 0) ++times_compiled[span.subject];
+    if (steps.step_at(span.start) > 0) ++times_compiled[span.subject];
     last = span.end;
   }
   const bool repeated =
@@ -70,7 +71,8 @@ std::set<int> steps_with_one_off_compilations(const model::Process& process, con
         return entry.second + 1 >= threshold::kRepeatedCompilations;
       });
   const bool long_over = steps.ends.back() - last > last - steps.ends.front();
-  return repeated && !long_over ? std::set<int>() : compiling;
+  // Recompiling that ended at the limit did not settle: the compiler gave up.
+  return {compiling, (repeated && !long_over) || reached_recompile_limit(process)};
 }
 
 Stretch longest_stretch_without(std::set<int> excluded, int step_count) {
@@ -123,6 +125,12 @@ Stretch in_whole_periods(const std::vector<Nanos>& ends, Stretch stretch) {
 
 }  // namespace
 
+bool reached_recompile_limit(const model::Process& process) {
+  const std::vector<const model::Note*> notes = process.notes_on("recompiled");
+  return std::any_of(notes.begin(), notes.end(),
+                     [](const model::Note* note) { return note->integer("at_limit") == 1; });
+}
+
 SteadyState find_steady_state(const model::Run& run, const model::Process& process,
                               const Steps& steps) {
   const std::vector<Nanos>& ends = steps.ends;
@@ -130,10 +138,12 @@ SteadyState find_steady_state(const model::Run& run, const model::Process& proce
   const int count = static_cast<int>(ends.size());
   std::set<int> excluded = paused_steps(run, process, steps);
   const bool paused = excluded.lower_bound(1) != excluded.lower_bound(count);
-  excluded.merge(steps_with_one_off_compilations(process, steps));
+  Compilations compilations = find_compilations(process, steps);
+  if (!compilations.are_chronic) excluded.merge(compilations.steps);
   const Stretch stretch = longest_stretch_without(std::move(excluded), count);
   if (stretch.size() == 0) return {};
-  const auto [first, last] = in_whole_periods(ends, without_warmup(ends, stretch));
+  const auto [first, last] =
+      in_whole_periods(ends, compilations.are_chronic ? stretch : without_warmup(ends, stretch));
   if (ends[last - 1] <= ends[first - 1]) return {};
   return {{ends[first - 1], ends[last - 1]}, first, last - first, paused};
 }

@@ -12,6 +12,8 @@ struct SteadyState {
   bool avoids_pause = false;  // The job was suspended, or in a debugger, outside it.
 };
 
+bool reached_recompile_limit(const model::Process& process);
+
 SteadyState find_steady_state(const model::Run& run, const model::Process& process,
                               const Steps& steps);
 

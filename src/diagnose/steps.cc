@@ -203,6 +203,10 @@ void find_ends(Steps& steps, const Spans& spans, bool compiles) {
 
 }  // namespace
 
+int Steps::step_at(Nanos time) const {
+  return static_cast<int>(std::lower_bound(ends.begin(), ends.end(), time) - ends.begin());
+}
+
 Steps find_steps(const model::Process& process) {
   Spans spans = loop_spans(process.spans);
   Steps steps{.thread = training_thread(spans, process.pid), .passes = find_passes(spans)};

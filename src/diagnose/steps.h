@@ -20,6 +20,8 @@ struct Steps {
   std::optional<int> main_loader;
   std::vector<Pass> passes;
   IntervalSet evaluation;
+
+  int step_at(Nanos time) const;
 };
 
 // The result points into `process`.

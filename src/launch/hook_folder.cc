@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <ftw.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <vector>
 
 #include "base/error.h"
@@ -29,6 +31,35 @@ const EmbeddedFile kHookFiles[] = {
 // Containers often have a small /dev/shm, and the job's loader workers need all of it.
 constexpr std::uint64_t kRoomyBytes = 512 << 20;
 
+// Python's warnings look past frames whose path holds these two words. So a warning that PyTorch
+// aims at its caller lands on the user's line, as it would without the hook's wrapper between.
+constexpr std::string_view kNameMark = "-importlib_bootstrap_";
+constexpr std::time_t kAbandonedAfterSeconds = 60;
+
+void remove_folder(const std::string& folder) {
+  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
+    std::remove(path);
+    return 0;
+  };
+  nftw(folder.c_str(), remove_one, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+// Left by runs of this user's in which both the supervisor and the recorder were killed.
+void remove_abandoned_folders(const std::string& parent) {
+  for (const std::string& name : list_folder(parent)) {
+    if (!name.starts_with("stoker-") || !contains(name, kNameMark)) continue;
+    const std::string folder = (parent + "/").append(name);
+    struct stat status {};
+    if (lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+        status.st_uid != getuid() ||
+        std::time(nullptr) - status.st_mtime < kAbandonedAfterSeconds) {
+      continue;
+    }
+    const Fd lock = open_for_reading(folder + "/recorder.lock");
+    if (lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0) remove_folder(folder);
+  }
+}
+
 bool is_roomy(const char* folder) {
   struct statvfs space {};
   return statvfs(folder, &space) == 0 && space.f_bavail * space.f_frsize >= kRoomyBytes;
@@ -44,7 +75,8 @@ std::string make_private_folder() {
   }
   parents.insert(parents.end(), {"/tmp", "/dev/shm"});
   for (const std::string& parent : parents) {
-    std::string path = fmt::format("{}/stoker-{}-XXXXXX", parent, getpid());
+    remove_abandoned_folders(parent);
+    std::string path = fmt::format("{}/stoker-{}{}XXXXXX", parent, getpid(), kNameMark);
     if (mkdtemp(path.data()) != nullptr) return path;
   }
   throw system_error("cannot make a temporary folder for the hook");
@@ -73,12 +105,6 @@ Fd HookFolder::take_recorder_lock() const {
   return lock;
 }
 
-void HookFolder::remove() const {
-  const auto remove_one = [](const char* path, const struct stat*, int, FTW*) {
-    std::remove(path);
-    return 0;
-  };
-  nftw(path_.c_str(), remove_one, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
+void HookFolder::remove() const { remove_folder(path_); }
 
 }  // namespace stoker::launch

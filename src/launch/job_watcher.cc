@@ -13,7 +13,8 @@ namespace {
 
 using model::SpanKind;
 
-// Workers share one sample per tick, as long as each gets one in this many ticks.
+// Workers share a couple of samples per tick, as long as each gets one in so many ticks.
+constexpr int kSharedSamplesPerTick = 2;
 constexpr int kMostTicksPerTurn = 12;
 
 bool is_training(SpanKind kind) {
@@ -45,7 +46,8 @@ void JobWatcher::sample() {
     if (watched.trains) sample(watched);
     others += !watched.trains && watched.sampler.is_sampling();
   }
-  for (int due = (others + kMostTicksPerTurn - 1) / kMostTicksPerTurn; due > 0;) {
+  int due = std::max(std::min(others, kSharedSamplesPerTick), others / kMostTicksPerTurn);
+  while (due > 0) {
     auto next = watched_.upper_bound(last_in_turn_);
     if (next == watched_.end()) next = watched_.begin();
     last_in_turn_ = next->first;

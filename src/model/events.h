@@ -19,7 +19,6 @@ enum class ThreadState : std::uint8_t {
   Asleep = 3,
   WaitingForLock = 4,
   Stopped = 5,
-  Unknown = 6,
 };
 
 constexpr bool wants_cpu(ThreadState state) {

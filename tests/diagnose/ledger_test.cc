@@ -75,6 +75,23 @@ TEST(Ledger, AFunctionsNameIsAHintExceptWhenItIsMathematics) {
   EXPECT_EQ(bucket_for(in_python(1, "log_prob")), "user_code");
 }
 
+TEST(Ledger, AFileBelongsToWhatIsWrittenToIt) {
+  const Doing waiting{{user(3)}, model::Gil::Released, model::ThreadState::WaitingForDisk};
+  EXPECT_EQ(bucket_for(waiting, "with open(p) as f:\n  pickle.dump(x, f)\n  os.fsync(f)"),
+            "checkpoint");
+  EXPECT_EQ(bucket_for(waiting, "with open(p) as f:\n  f.write(x)\n  os.fsync(f)"), "logging");
+  EXPECT_EQ(bucket_for(waiting, "\n\nwith open(p) as f:\n  x = f.read()"), "user_code");
+}
+
+TEST(Ledger, AFunctionThatTrainsIsNotJudgedByItsName) {
+  MadeUpJob job;
+  for (int step = 0; step < 40; ++step) {
+    job.spend(5, {{user(1, "train_and_eval")}});
+    job.span(SpanKind::Backward, 5, 0, 0, {{user(2, "train_and_eval")}});
+  }
+  EXPECT_NEAR(job.diagnose().ledger_ms.at(Bucket::Forward), 5, 0.01);
+}
+
 TEST(Ledger, TimeInNobodysCodeIsUnexplained) {
   EXPECT_EQ(bucket_for({{library("trainer/loop.py", "advance")}}), "unexplained");
 }

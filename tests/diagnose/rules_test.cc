@@ -78,7 +78,35 @@ TEST(Input, WaitingForACpuIsBlamedOnWhoeverHasIt) {
   EXPECT_EQ(finding_for_workers(on_host(2, 1.2), 1, starved).cause, "busy-host");
   EXPECT_EQ(finding_for_workers(on_host(2, 1.2, 0.5), 1, starved).cause, "cpu-quota");
   EXPECT_EQ(finding_for_workers(on_host(2), 4, starved).cause, "cpu-contention");
-  EXPECT_EQ(finding_for_workers(on_host(2), 8, starved).cause, "too-many-workers");
+}
+
+// The trainer spends half of its time waiting for a CPU, beside 12 workers on 2 cores.
+model::Diagnosis crowded(double fetch_ms) {
+  MadeUpJob job = on_host(2);
+  job.loader(1, 12);
+  for (int step = 0; step < 36; ++step) {
+    job.fetch_in_worker(step % 12, fetch_ms, {in_fetch(11)});
+    job.batch(0);
+    job.learn();
+    job.span(SpanKind::Optimizer, 10, 2, 0, {{user(1)}, model::Gil::Released, WaitingForCpu});
+  }
+  return job.diagnose();
+}
+
+TEST(Input, FewerWorkersAreAdvisedOnlyIfTheyCouldDoTheLoadingSooner) {
+  EXPECT_EQ(crowded(2).findings.at(0).cause, "too-many-workers");
+  EXPECT_EQ(crowded(19).verdict, Verdict::Healthy);
+}
+
+TEST(Input, AWaitThatTheFetchesCannotExplainIsNotASlowItem) {
+  MadeUpJob job;
+  job.loader(1, 2);
+  for (int step = 0; step < 40; ++step) {
+    job.fetch_in_worker(step % 2, 12, {in_fetch(11)});
+    job.batch(4);
+    job.learn();
+  }
+  EXPECT_TRUE(contains(job.diagnose().findings.at(0).title, "costly to pass on"));
 }
 
 TEST(Input, ALoaderThatKeepsUpOnAverageIsBursty) {
@@ -145,6 +173,19 @@ TEST(Loop, FindingsComeCostliestFirst) {
   for (const Finding& finding : diagnosis.findings) causes.push_back(finding.cause);
   EXPECT_EQ(causes, (std::vector<std::string>{"recompilation", "python-in-step", "logging-stall",
                                               "gc-pauses"}));
+}
+
+TEST(Loop, RecompilingUpToTheLimitIsNoWarmUp) {
+  MadeUpJob job;
+  job.note("recompiled",
+           {{"at_limit", "1"}, {"reason", "0/7: size mismatch  # x\nmore"}, {"name", "f"}});
+  for (int step = 0; step < 200; ++step) {
+    if (step < 9) job.span(SpanKind::Compile, 100, 7);
+    job.learn();
+  }
+  const Finding finding = job.diagnose().findings.at(0);
+  EXPECT_EQ(finding.cause, "recompilation");
+  EXPECT_EQ(finding.evidence.at(1), "f() was last recompiled for: size mismatch");
 }
 
 TEST(Loop, ADebugModeOfUnknownCostWithholdsAHealthyVerdict) {

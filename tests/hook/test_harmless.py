@@ -83,7 +83,7 @@ def test_torch_compile_makes_the_same_graphs_and_breaks(work, compiled):
         {COMPILED[compiled]}
         for x in DataLoader(torch.randn(122, 8), batch_size=4):
             print(step(x).item().hex())
-        print(graphs, sum(counters["graph_break"].values()), dict(counters["frames"]))
+        print(graphs, sum(counters["graph_break"].values()), counters["stats"]["unique_graphs"])
         """
         ),
     )
@@ -92,11 +92,28 @@ def test_torch_compile_makes_the_same_graphs_and_breaks(work, compiled):
     assert work.report()["steps"]["count"] == 31
 
 
-def test_a_traceback_shows_none_of_the_hook(work):
-    job = work.torch_script("next(iter(DataLoader([1, 2], collate_fn=lambda items: 1 / 0)))")
+def test_warnings_tracebacks_and_torchscript_show_none_of_the_hook(work):
+    job = work.torch_script(
+        """
+        def keep(x):
+            torch.save(x, "x.pt")
+        if hasattr(torch.jit, "script"):
+            torch.jit.script(keep)
+        class Understated(IterableDataset):
+            __repr__ = lambda self: 'data'
+            __len__ = lambda self: 0
+            __iter__ = lambda self: iter([1])
+        list(DataLoader(Understated()))
+        next(iter(DataLoader([1, 2], collate_fn=lambda items: 1 / 0)))
+        """
+    )
     alone, watched = alone_and_watched(work, job)
+    assert "Length of IterableDataset" in alone.stderr
     assert "ZeroDivisionError" in alone.stderr
-    assert watched.stderr.startswith(alone.stderr)
+    version = work.call([JOB_PYTHON, "-c", "import sys; print(sys.version_info[1])"]).stdout
+    # Python 3.10 gives no way to take a frame out of a traceback in flight.
+    expected = alone.stderr if int(version) > 10 else alone.stderr.partition("Traceback")[0]
+    assert watched.stderr.startswith(expected)
 
 
 def test_another_sitecustomize_still_runs_and_the_path_is_unchanged(work):

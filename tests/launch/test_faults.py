@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support.jobs import ENDLESS_TRAINING, children_of, is_alive, wait_until
+from support.jobs import ENDLESS_TRAINING, STOKER, children_of, is_alive, wait_until
 
 
 def test_the_job_outlives_a_killed_recorder(work):
@@ -44,6 +44,20 @@ def test_the_recording_opens_after_everything_is_killed(work):
     assert "no end" in report["warnings"][-1]
 
 
+def test_a_later_run_clears_away_what_a_killed_one_left(work):
+    process = work.start(["sh", "-c", 'echo "${PYTHONPATH%%:*}"; exec sleep 60'])
+    hook_folder = process.stdout.readline().strip()
+    os.utime(hook_folder, (0, 0))
+    work.call([STOKER, "run", "true"])
+    assert os.path.exists(hook_folder)
+    recorder = children_of(process.pid)["stoker-recorder"]
+    os.kill(recorder, signal.SIGKILL)
+    os.killpg(process.pid, signal.SIGKILL)
+    wait_until(lambda: not is_alive(recorder))
+    work.call([STOKER, "run", "true"])
+    assert not os.path.exists(hook_folder)
+
+
 def test_the_job_outlives_a_full_disk(work):
     if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
         pytest.skip("needs a mount namespace for a small file system")
@@ -64,7 +78,7 @@ def test_the_job_outlives_a_full_disk(work):
 
 def test_the_job_runs_where_no_recording_can_be_made(work):
     (work.folder / "stoker-runs").write_text("the user's own file")
-    done = work.call([*work.watched([])[:2], "sh", "-c", "echo ran; exit 3"])
+    done = work.call([STOKER, "run", "sh", "-c", "echo ran; exit 3"])
     assert (done.returncode, done.stdout) == (3, "ran\n")
     assert "unwatched" in done.stderr
     assert (work.folder / "stoker-runs").read_text() == "the user's own file"

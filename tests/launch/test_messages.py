@@ -39,12 +39,12 @@ def test_a_job_that_ends_before_its_first_step(work):
 
 
 def test_a_crash_is_given_with_its_line(work):
-    done = work.run(work.script("import json\n\njson.loads('{')"))
+    done = work.run(work.script("import json\n\njson.loads('')"))
     assert done.returncode == 1
     assert done.stderr.partition("stoker: ")[2].splitlines() == [
         "FAILED  the job exited with status 1",
-        "  JSONDecodeError: Expecting property name enclosed in double quotes: line 1 column 2 (char 1)",
-        "  job.py:3  json.loads('{')",
+        "  JSONDecodeError: Expecting value: line 1 column 1 (char 0)",
+        "  job.py:3  json.loads('')",
     ]
 
 

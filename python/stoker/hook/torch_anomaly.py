@@ -21,7 +21,7 @@ class CheckTimer:
         self._node_ended = 0
         self._handles: list[Any] = []
         pending = [output.grad_fn for output in outputs if isinstance(output, torch.Tensor)]
-        nodes = set()
+        nodes: set[Any] = set()
         while pending and len(nodes) < _MOST_NODES:
             node = pending.pop()
             if node is not None and node not in nodes:

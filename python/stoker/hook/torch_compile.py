@@ -13,22 +13,32 @@ from . import channel as events
 from .channel import channel
 from .places import calling_place
 from .torch_device import timer
+from .torch_model import models
 from .torch_wrap import observe
 
 _MOST_NOTES_PER_FUNCTION = 16
+_CALLERS_OF_THE_JOB = ("wrapper", "exec_module")
 
 _compilations: Counter[int] = Counter()
 
 
 def install(dynamo: Any) -> None:
-    # Otherwise a hook function that runs after a graph break would be compiled as a new frame.
-    for code in _hook_code():
-        dynamo.eval_frame.skip_code(code)
+    _exempt_hook_from_compilation(dynamo.eval_frame)
     observe(dynamo.convert_frame, "_compile", _before_compile, _after_compile)
     observe(dynamo, "optimize", lambda *_: timer.avoid_module_hooks())
     compiled_module = dynamo.eval_frame.OptimizedModule
     if "__call__" in vars(compiled_module):
         observe(compiled_module, "__call__", _mark_forward, _mark_forward)
+
+
+def _exempt_hook_from_compilation(frames: Any) -> None:
+    """Otherwise a hook function that runs after a graph break is compiled, with all it calls."""
+    for code in _hook_code():
+        if code.co_name in _CALLERS_OF_THE_JOB or not hasattr(frames, "FrameExecStrategy"):
+            frames.skip_code(code)
+        else:
+            skip = frames.FrameAction.SKIP
+            frames.set_code_exec_strategy(code, frames.FrameExecStrategy(skip, skip))
 
 
 def _hook_code() -> Iterator[CodeType]:
@@ -53,6 +63,7 @@ def _mark_forward(*_: Any) -> bool:
 
 
 def _before_compile(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, int]:
+    models.watches_weights = True
     timer.avoid_module_hooks()
     timer.before_rare_work()
     timer.suspended += 1

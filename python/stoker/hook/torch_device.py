@@ -20,10 +20,10 @@ _MOST_PENDING = 512
 _LONG_GAP_NS = 1_000_000
 _MODULE_HOOK_NS = 2_500
 
-# A pause lasts until the burst's cost is small both per boundary and as a share of the time.
+# A pause lasts until the burst's cost is small both per step and as a share of the time.
 # The first bursts come more often, so that short runs are covered.
-_COST_PER_BOUNDARY_NS = 3_000
-_EARLY_COST_PER_BOUNDARY_NS = 60_000
+_COST_PER_REST_NS = 3_000
+_EARLY_COST_PER_REST_NS = 150_000
 _EARLY_BURSTS = 24
 _PAUSE_PER_COST = 80
 
@@ -37,13 +37,16 @@ class _Mark:
 
 class DeviceTimer:
     def __init__(self) -> None:
+        # Callers check these first, since even an empty call counts on a short step.
+        self.active = False
+        self.resting = False
         self.suspended = 0
         self._device: int | None = None
         self._device_name = ""
         self._thread = 0
         self._burst = 0
         self._boundaries_left = 0  # Of the current burst.
-        self._pause_boundaries = 0
+        self._rests_left = 0
         self._pause_until = 0
         self._cost_ns = 0
         self._pending: deque[_Mark] = deque()
@@ -60,11 +63,12 @@ class DeviceTimer:
         name = f"cuda:{index}" if index is not None else others[0] if others else ""
         if name and not self._device_name:
             self._device, self._device_name, self._thread = index, name, get_ident()
+            self.resting = index is not None
             channel.note("device", name=name)
 
     def forget_device(self) -> None:
         """A forked child must not use its parent's CUDA state, not even to destroy an event."""
-        self._device = None
+        self.active = self.resting = False
         self._boundaries_left = 0
         self._forward.remove()
 
@@ -74,7 +78,7 @@ class DeviceTimer:
         self._forward.remove()
 
     def boundary(self) -> None:
-        if self._device is None or get_ident() != self._thread:
+        if get_ident() != self._thread:
             return
         if self._boundaries_left:
             self._forward.reset()
@@ -82,22 +86,26 @@ class DeviceTimer:
             self._boundaries_left -= 1
             if not self._boundaries_left:
                 self._end_burst()
-            return
-        if self._pending and self._may_use_events():
+        elif self._may_use_events():
             self._poll()
-        self._pause_boundaries -= 1
-        if self._pause_boundaries <= 0 and monotonic_ns() >= self._pause_until:
-            self._begin_burst(_BURST_BOUNDARIES)
+            self.active = bool(self._pending)
+            self.resting = not self.active
 
-    def before_rare_work(self) -> None:
+    def rest(self) -> None:
+        """Call for each batch and backward pass while `resting`."""
+        self._rests_left -= 1
+        if self._rests_left <= 0:
+            self.before_rare_work(_BURST_BOUNDARIES)
+
+    def before_rare_work(self, boundaries: int = 4) -> None:
         """Saves and epoch boundaries are long and rare, so sampling alone would miss them."""
-        if self._device is None or get_ident() != self._thread:
+        if not (self.active or self.resting) or get_ident() != self._thread:
             return
         if self._boundaries_left:
-            self._boundaries_left = max(self._boundaries_left, 4)
+            self._boundaries_left = max(self._boundaries_left, boundaries)
             self._mark()
         elif monotonic_ns() >= self._pause_until:
-            self._begin_burst(4)
+            self._begin_burst(boundaries)
 
     def mark_if_timing(self) -> None:
         if self._boundaries_left and get_ident() == self._thread:
@@ -107,6 +115,7 @@ class DeviceTimer:
         self._cost_ns += cost_ns
 
     def _begin_burst(self, boundaries: int) -> None:
+        self.active, self.resting = True, False
         self._burst += 1
         self._boundaries_left = boundaries
         self._forward.add()
@@ -115,10 +124,10 @@ class DeviceTimer:
     def _end_burst(self) -> None:
         self._forward.remove()
         early = self._burst <= _EARLY_BURSTS
-        allowance = _EARLY_COST_PER_BOUNDARY_NS if early else _COST_PER_BOUNDARY_NS
+        allowance = _EARLY_COST_PER_REST_NS if early else _COST_PER_REST_NS
         # The last term keeps bursts from falling in step with work done every N steps.
-        self._pause_boundaries = (
-            max(self._pause_boundaries, 0) + self._cost_ns // allowance + self._burst * 7 % 13
+        self._rests_left = (
+            max(self._rests_left, 0) + self._cost_ns // allowance + self._burst * 3 % 7
         )
         self._pause_until = monotonic_ns() + self._cost_ns * _PAUSE_PER_COST
         self._cost_ns = 0

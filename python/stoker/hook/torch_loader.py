@@ -17,6 +17,7 @@ from .torch_wrap import observe, observed, torch
 
 _MOST_LOADERS = 1000
 _MOST_LEAVES = 1000
+_BRIEF_FETCH_NS = 100_000
 
 _created_at: dict[int, dict[str, Any]] = {}
 _loader_ids: dict[tuple[Any, ...], int] = {}
@@ -75,29 +76,30 @@ def _after_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
     loader_id = iterator._stoker_loader = _identify(loader)
     channel.note_once("iterated", id=loader_id, **calling_place())
     end = monotonic_ns()
-    channel.span(events.LOADER_START, start, end, loader_id, _grad_flag())
+    channel.span(events.LOADER_START, start, end, loader_id)
     for worker in getattr(iterator, "_workers", ()):
         channel.span(events.WORKER_STARTED, end, end, loader_id, amount=worker.pid)
 
 
-def _grad_flag() -> int:
-    return 0 if _is_grad_enabled() else events.NO_GRAD
-
-
 def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[int, int]:
-    timer.boundary()
+    if timer.active:
+        timer.boundary()
     return getattr(args[0], "_stoker_loader", 0), monotonic_ns()
 
 
 def _after_batch(token: tuple[int, int], batch: Any, failed: bool) -> None:
     loader_id, start = token
-    flags = _grad_flag() | (events.FAILED if failed else 0)
+    flags = (0 if _is_grad_enabled() else events.NO_GRAD) | (events.FAILED if failed else 0)
     channel.span(events.BATCH, start, monotonic_ns(), loader_id, flags)
-    timer.boundary()
+    if timer.active:
+        timer.boundary()
+    elif timer.resting:
+        timer.rest()
     if loader_id not in _batch_described and not failed:
         _batch_described.add(loader_id)
         _describe_batch(loader_id, batch)
-    models.after_batch()
+    if models.surveying:
+        models.after_batch()
 
 
 def _describe_batch(loader_id: int, batch: Any) -> None:
@@ -133,6 +135,7 @@ class _FetchRecord:
 
     def __init__(self, fetcher: Any) -> None:
         self.fetches = 0
+        self.is_brief = False
         self.collate_ns = 0
         self.items = 0
         self._batched = fetcher.auto_collation
@@ -169,7 +172,8 @@ def _before_fetch(args: tuple[Any, ...], _: Any) -> tuple[_FetchRecord, Any, int
     record.items = len(args[1]) if type(args[1]) is list else 0
     # Not the first fetch, which often imports modules and opens files for the later ones.
     random_state = _random_state() if record.fetches in (2, 16) and _may_check_random() else None
-    return record, random_state, thread_time_ns(), monotonic_ns()
+    # Reading the CPU clock is a system call, and a fetch this brief waits for nothing.
+    return record, random_state, 0 if record.is_brief else thread_time_ns(), monotonic_ns()
 
 
 _random_checks_left = 16
@@ -183,7 +187,9 @@ def _may_check_random() -> bool:
 
 def _after_fetch(token: tuple[_FetchRecord, Any, int, int], _result: Any, failed: bool) -> None:
     record, random_state, cpu_start, start = token
-    end, cpu = monotonic_ns(), thread_time_ns() - cpu_start
+    end = monotonic_ns()
+    cpu = thread_time_ns() - cpu_start if cpu_start else end - start
+    record.is_brief = end - start < _BRIEF_FETCH_NS
     flags = events.FAILED if failed else 0
     if random_state is not None:
         flags |= events.RANDOM_CHECKED

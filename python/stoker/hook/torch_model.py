@@ -57,6 +57,8 @@ def _unwrapped(module: Any) -> Any:
 
 class Models:
     def __init__(self) -> None:
+        self.surveying = True
+        self.watches_weights = False
         self._modules: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._trained: set[int] = set()
         self._reported: dict[str, Any] = {}
@@ -73,6 +75,7 @@ class Models:
             self.after_batch()  # It leaves no gradients to recognise a trained model by.
             return
         self._passes += 1
+        self.surveying = self._passes < _SURVEYED_PASSES[-1]
         if self._passes in _SURVEYED_PASSES:
             self._survey()
 

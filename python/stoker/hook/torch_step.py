@@ -42,7 +42,12 @@ def install() -> None:
     observe(scaler, "step", _before_scaled_update, _after_scaled_update)
 
     observe(torch.serialization, "save", _before_save, _after_save)
+    # TorchScript knows its built-in functions by their identity.
+    scriptable = sys.modules.get("torch.jit._builtins")
+    scripted_as = scriptable and scriptable._find_builtin(torch.save)
     torch.save = torch.serialization.save
+    if scriptable and scripted_as:
+        scriptable._register_builtin(torch.save, scripted_as)
 
     observe(torch.autograd.set_detect_anomaly, "__init__", _note_anomaly_mode)
     observe(torch.autograd.detect_anomaly, "__enter__", _note_anomaly_mode)
@@ -71,10 +76,11 @@ def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Backward
     flags = _debug_flags()
     if not kwargs.get("accumulate_grad", True):
         flags |= events.GRADIENT_ONLY
-    if models.weights_changed():
+    if models.watches_weights and models.weights_changed():
         flags |= events.WEIGHTS_CHANGED
     checks = _time_checks(args[0]) if flags & events.ANOMALY_MODE else None
-    timer.boundary()
+    if timer.active:
+        timer.boundary()
     return flags, checks, monotonic_ns()
 
 
@@ -89,8 +95,11 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     flags, checks, start = token
     end = monotonic_ns()
     channel.span(events.BACKWARD, start, end, 0, flags, inner=checks.finish() if checks else 0)
-    timer.boundary()
-    if not failed:
+    if timer.active:
+        timer.boundary()
+    elif timer.resting:
+        timer.rest()
+    if models.surveying and not failed:
         models.after_backward(accumulated=not flags & events.GRADIENT_ONLY)
 
 
@@ -99,19 +108,24 @@ def _optimizer_id(optimizer: Any) -> int:
 
 
 def _before_update(optimizer: Any, *_: Any) -> None:
-    timer.boundary()
-    _step_started[_optimizer_id(optimizer)] = monotonic_ns()
+    if timer.active:
+        timer.boundary()
+    _step_started[id(optimizer)] = monotonic_ns()
 
 
 def _after_update(optimizer: Any, *_: Any) -> None:
-    end, subject = monotonic_ns(), _optimizer_id(optimizer)
-    channel.span(events.OPTIMIZER, _step_started.pop(subject, end), end, subject)
-    timer.boundary()
-    models.count_from_optimizer(optimizer)
+    end = monotonic_ns()
+    start = _step_started.pop(id(optimizer), end)
+    channel.span(events.OPTIMIZER, start, end, _optimizer_id(optimizer))
+    if timer.active:
+        timer.boundary()
+    if models.surveying:
+        models.count_from_optimizer(optimizer)
 
 
 def _before_scaled_update(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[int, int]:
-    timer.boundary()
+    if timer.active:
+        timer.boundary()
     return _optimizer_id(args[1] if len(args) > 1 else kwargs.get("optimizer")), monotonic_ns()
 
 
@@ -126,7 +140,8 @@ def _before_save(*_: Any) -> int:
 
 def _after_save(start: int, _result: Any, _failed: bool) -> None:
     channel.span(events.SAVE, start, monotonic_ns())
-    timer.boundary()
+    if timer.active:
+        timer.boundary()
 
 
 def _note_anomaly_mode(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from .guard import give_up, hide_this_frame
 torch: Any = sys.modules["torch"]
 
 Before = Callable[[tuple[Any, ...], dict[str, Any]], Any]
-After = Callable[[Any, Any, bool], None]
+After = Callable[[Any, Any, bool], object]
 
 # torch.compile reads this as the constant True while it traces, and so sees none of the hook.
 is_tracing: Callable[[], bool] = (

@@ -3,34 +3,13 @@
 #include "base/statistics.h"
 #include "base/units.h"
 #include "diagnose/rules/input_fixes.h"
+#include "diagnose/rules/prefetch_replay.h"
 #include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::rules {
 namespace {
 
-constexpr int kDeepestPrefetch = 64;
 constexpr double kWaitLeft = 0.15;
-
-// Replays the recorded fetches as DataLoader schedules them: in turn to each worker, in order, with
-// a new one ordered whenever a batch is taken. Gives the loop's wait per batch.
-double replayed_wait_ms(const Input& input, int prefetch) {
-  const std::vector<const model::Span*>& fetches = input.loader.fetches;
-  const std::size_t workers = input.loader.summary.workers;
-  const std::size_t ahead = workers * prefetch;
-  std::vector<double> taken;
-  std::vector<double> worker_free(workers);
-  double waited = 0;
-  // Twice round, so that a deep queue has time to fill.
-  for (std::size_t i = 0; i < 2 * fetches.size(); ++i) {
-    double& ready = worker_free[i % workers];
-    ready = std::max(ready, i < ahead ? 0 : taken[i - ahead]) +
-            to_ms(fetches[i % fetches.size()]->length());
-    const double asked = i == 0 ? ready : taken.back() + input.use_ms;
-    taken.push_back(std::max(asked, ready));
-    if (i >= fetches.size()) waited += taken.back() - asked;
-  }
-  return waited / fetches.size();
-}
 
 }  // namespace
 
@@ -41,8 +20,7 @@ MaybeFinding bursty_input(const Input& input) {
       loader.fetch_ms / workers >= input.use_ms) {
     return std::nullopt;
   }
-  const int prefetch = static_cast<int>(
-      std::clamp<std::int64_t>(loader.summary.prefetch_factor.value_or(2), 1, kDeepestPrefetch));
+  const int prefetch = prefetch_of(loader);
   const double wait_now_ms = replayed_wait_ms(input, prefetch);
   if (wait_now_ms < threshold::kMostly * input.wait_ms_per_batch()) return std::nullopt;
   int deeper = 2 * prefetch;

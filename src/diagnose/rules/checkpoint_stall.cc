@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <set>
 
 #include "base/units.h"
 #include "diagnose/rules/rules.h"
@@ -17,10 +18,14 @@ MaybeFinding checkpoint_stall(const Training& training) {
   const double cost_ms = *finding.cost_ms;
 
   std::string less_often = "Save less often.";
-  if (const auto saves = training.steady_spans(model::SpanKind::Save); !saves.empty()) {
-    const double steps_per_save = 1 / training.per_step(saves.size());
+  std::set<int> saving_steps;
+  for (const model::Span* save : training.steady_spans(model::SpanKind::Save)) {
+    saving_steps.insert(training.steps.step_at(save->start));
+  }
+  if (!saving_steps.empty()) {
+    const double steps_per_save = 1 / training.per_step(saving_steps.size());
     finding.evidence.push_back(fmt::format(
-        "{} in {}, of {} each", count_of(std::ssize(saves), "save"),
+        "it saves in {} of {}, for {} each time", saving_steps.size(),
         count_of(training.steady.steps, "step"), format_ms(total_ms(charges) * steps_per_save)));
     const double affordable_ms = (training.step_ms - cost_ms) * threshold::kWorthANote / 2;
     if (affordable_ms > 0 && cost_ms > affordable_ms) {

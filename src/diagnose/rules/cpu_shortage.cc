@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "diagnose/host_load.h"
 #include "diagnose/rules/input_fixes.h"
 #include "diagnose/rules/wording.h"
 #include "diagnose/source_code.h"
@@ -8,6 +9,23 @@
 
 namespace stoker::diagnose::rules {
 namespace {
+
+// Fewer workers still have all the loading to do, on the same cores.
+double shortest_step_ms(const Training& training, int workers) {
+  const Loader& loader = training.loaders.front();
+  const double batches = training.per_step(loader.batches);
+  const double alone_ms =
+      loader.fetch_ms * (1 - loader.profile.share_in(model::ThreadState::WaitingForCpu));
+  // A trainer that waits for a device keeps one core spinning however fast it goes.
+  const double trainer_ms =
+      training.device
+          ? 0
+          : process_load(training.process, "", training.steady.window).cores.value_or(1) *
+                training.step_ms;
+  const double cores = *training.host.cores / training.trainers_on_host;
+  return std::max(alone_ms * batches / workers,
+                  (trainer_ms + loader.fetch_cpu_ms * batches) / cores);
+}
 
 // Why a thread that wants a CPU does not get one, if there is a reason that can be put right.
 MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_late) {
@@ -38,16 +56,19 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
   const int workers = loader.workers * training.trainers_on_host;
   const std::string crowd = fmt::format("{} and {} share {} cores", count_of(workers, "worker"),
                                         count_of(training.trainers_on_host, "trainer"), cores);
-  if (workers > threshold::kTooManyWorkersPerCore * *host.cores) {
-    const int fitting = std::max(static_cast<int>(*host.cores / training.trainers_on_host) - 1, 1);
+  const int fitting = std::max(static_cast<int>(*host.cores / training.trainers_on_host) - 1, 1);
+  if (const double gain_ms =
+          std::min(cost_ms, training.step_ms - shortest_step_ms(training, fitting));
+      workers > threshold::kTooManyWorkersPerCore * *host.cores &&
+      gain_ms > threshold::kMostly * cost_ms) {
     return model::Finding{
         "too-many-workers",
         "Workers crowd the trainer off the CPUs",
-        cost_ms,
+        gain_ms,
         loader.where,
         {crowd},
         {{fmt::format("Set num_workers={} (you have {}).", fitting, loader.workers), true,
-          cost_ms}}};
+          gain_ms}}};
   }
   if (loader_is_late && workers > *host.cores) {
     return model::Finding{

@@ -6,6 +6,7 @@
 #include "diagnose/rules/rules.h"
 #include "diagnose/rules/wording.h"
 #include "diagnose/source_code.h"
+#include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::rules {
 namespace {
@@ -33,15 +34,13 @@ MaybeFinding recompilation(const Training& training) {
   const Charges charges = training.ledger.of(Work::Compile);
   const std::vector<const model::Note*> notes = training.process.notes_on("recompiled");
   const model::Note* latest = notes.empty() ? nullptr : notes.back();
-  const bool at_limit = std::any_of(notes.begin(), notes.end(), [](const model::Note* note) {
-    return note->integer("at_limit") == 1;
-  });
+  const bool at_limit = reached_recompile_limit(training.process);
   if (charges.empty() && !at_limit) return std::nullopt;
 
   model::Finding finding =
       finding_for("recompilation", "torch.compile keeps recompiling", training, charges);
   finding.evidence.clear();
-  if (charges.empty()) {
+  if (at_limit && finding.cost_ms < threshold::kWorthANote * training.step_ms) {
     finding.title = "torch.compile recompiled until it gave up";
     finding.cost_ms.reset();
   } else {
@@ -59,7 +58,7 @@ MaybeFinding recompilation(const Training& training) {
   }
   if (at_limit) {
     finding.evidence.emplace_back(
-        "it has reached its limit: this cost will stop, and new cases run uncompiled");
+        "it has reached its limit, so recompiling has stopped and new cases run uncompiled");
   }
   finding.fixes.push_back({advice_for(reason), false, finding.cost_ms});
   return finding;

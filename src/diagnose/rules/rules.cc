@@ -63,11 +63,11 @@ Input input_of(const Training& training, const Loader& loader) {
   const double shortfall_ms = std::max(supply_ms - input.use_ms, 0.0) * input.batches_per_step;
   const bool is_slow =
       !loader.abandons_passes() && (shortfall_ms > 0 || loader.summary.persistent_workers);
-  const double slow_share_ms = is_slow && first_batch_ms + input.wait_ms > input.restart_ms
-                                   ? first_batch_ms
-                                   : std::clamp(shortfall_ms - input.wait_ms, 0.0, first_batch_ms);
-  input.wait_ms += slow_share_ms;
-  input.restart_ms += first_batch_ms - slow_share_ms;
+  input.first_batch_ms = is_slow && first_batch_ms + input.wait_ms > input.restart_ms
+                             ? first_batch_ms
+                             : std::clamp(shortfall_ms - input.wait_ms, 0.0, first_batch_ms);
+  input.wait_ms += input.first_batch_ms;
+  input.restart_ms += first_batch_ms - input.first_batch_ms;
   return input;
 }
 

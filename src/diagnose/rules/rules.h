@@ -29,7 +29,8 @@ struct Input {
   double restart_ms = 0;
   double sampler_ms = 0;
   double batches_per_step = 0;
-  double use_ms = 0;  // How long the loop would take over one batch if it never waited.
+  double first_batch_ms = 0;  // The part of `wait_ms` that is for the first batch of a pass.
+  double use_ms = 0;          // How long the loop would take over one batch if it never waited.
 
   double wait_ms_per_batch() const { return wait_ms / batches_per_step; }
 };

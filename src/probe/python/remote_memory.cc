@@ -8,7 +8,7 @@ namespace stoker::probe::python {
 namespace {
 
 constexpr std::size_t kMostBlocks = 64;
-constexpr int kSnapshotsKeptUnused = 8;
+constexpr int kSnapshotsKeptUnused = 4;
 
 }  // namespace
 

@@ -112,12 +112,17 @@ bool StackReader::walk(Address state) {
 }
 
 std::optional<model::StackId> StackReader::resolve(Nanos time) {
-  model::StackId stack = model::kNoStack;
-  for (auto raw = raw_frames_.rbegin(); raw != raw_frames_.rend(); ++raw) {
+  const auto [last_same, first_new] =
+      std::mismatch(resolved_.begin(), resolved_.end(), raw_frames_.rbegin(), raw_frames_.rend(),
+                    [](const auto& known, const RawFrame& raw) { return known.first == raw; });
+  resolved_.erase(last_same, resolved_.end());
+  model::StackId stack = resolved_.empty() ? model::kNoStack : resolved_.back().second;
+  for (auto raw = first_new; raw != raw_frames_.rend(); ++raw) {
     const auto frame = codes_.frame_at(memory_, raw->code, raw->instruction, time);
     if (!frame) return std::nullopt;
     // From 3.13, a frame with no file of its own stands between a class and its __init__.
     if (stacks_.frames()[*frame].file != "__init__") stack = stacks_.push(stack, *frame);
+    resolved_.emplace_back(*raw, stack);
   }
   // A generator that yields during the read lets go of its caller, and seems to be the whole stack.
   if (!raw_frames_.empty() && codes_.is_resumable(raw_frames_.back().code)) return std::nullopt;

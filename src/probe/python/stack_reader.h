@@ -37,6 +37,8 @@ class StackReader {
   struct RawFrame {
     Address code;
     std::int64_t instruction;
+
+    bool operator==(const RawFrame&) const = default;
   };
 
   std::optional<KnownThread> find_thread(int thread);
@@ -53,6 +55,8 @@ class StackReader {
   std::map<int, KnownThread> threads_;
   std::optional<Offset> id_in_pthread_;
   std::vector<RawFrame> raw_frames_;  // Innermost first.
+  // The last stack, outermost first: most of it is the same next time.
+  std::vector<std::pair<RawFrame, model::StackId>> resolved_;
 };
 
 }  // namespace stoker::probe::python
