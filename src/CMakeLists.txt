@@ -4,6 +4,7 @@ function(stoker_library folder)
   add_library(stoker_${folder} STATIC ${sources})
   target_include_directories(stoker_${folder} PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(stoker_${folder} PUBLIC ${ARGN})
+  stoker_compile_by_folder(stoker_${folder})
 endfunction()
 
 file(GLOB hook_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/stoker/hook/*.py)
@@ -21,6 +22,7 @@ stoker_library(launch stoker_probe stoker_recording stoker_diagnose stoker_repor
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})
 target_link_libraries(stoker PRIVATE stoker_launch deps::cli11)
+stoker_compile_by_folder(stoker)
 target_compile_definitions(stoker PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(stoker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -1,15 +1,9 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "cli/command.h"
 
 namespace stoker::cli {
 
-struct ReportOptions {
-  std::vector<std::string> paths;
-  bool json = false;
-};
-
-int report(const ReportOptions& options);
+Command add_report(CLI::App& app);
 
 }  // namespace stoker::cli

@@ -1,0 +1,60 @@
+#include "cli/run_command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "launch/supervisor.h"
+
+namespace stoker::cli {
+namespace {
+
+constexpr double kLongestWaitSeconds = 1e8;
+
+std::string check_seconds(const std::string& text) {
+  char* end = nullptr;
+  const double seconds = std::strtod(text.c_str(), &end);
+  const bool valid = *end == '\0' && seconds > 0 && seconds <= kLongestWaitSeconds;
+  return valid ? "" : text + " is not a positive number of seconds";
+}
+
+std::vector<std::string> take_job_command(const CLI::App& run, std::vector<std::string>& words) {
+  if (words.empty() || words.front() != "run") return {};
+  auto word = words.begin() + 1;
+  while (word != words.end() && word->starts_with('-') && *word != "--") {
+    const CLI::Option* option = run.get_option_no_throw(*word);
+    const bool takes_value = option != nullptr && option->get_items_expected_min() > 0;
+    word += takes_value && word + 1 != words.end() ? 2 : 1;
+  }
+  std::vector<std::string> command(word != words.end() && *word == "--" ? word + 1 : word,
+                                   words.end());
+  words.erase(word, words.end());
+  return command;
+}
+
+}  // namespace
+
+Command add_run(CLI::App& app, std::vector<std::string>& words) {
+  auto options = std::make_shared<launch::RunOptions>();
+  CLI::App* run = app.add_subcommand("run", "Run a job, record it and print the diagnosis");
+  run->add_option("--out", options->out, "Folder for the recording (default: stoker-runs/DATE-N)")
+      ->type_name("DIR");
+  run->add_option("--report-after", options->report_after_s,
+                  "Print a diagnosis after N seconds of steady state, and let the job go on")
+      ->type_name("N")
+      ->check(check_seconds);
+  run->add_option("--stop-after", options->stop_after_s,
+                  "End the job after N seconds of steady state, and print the diagnosis")
+      ->type_name("N")
+      ->check(check_seconds);
+  run->footer(
+      "The job's command follows the options.\n"
+      "Example: stoker run --stop-after 60 -- python train.py --epochs 90");
+  options->command = take_job_command(*run, words);
+  return {run, [options] {
+            if (options->command.empty())
+              throw Error("no command to run; try `stoker run -- python train.py`");
+            return launch::run(*options);
+          }};
+}
+
+}  // namespace stoker::cli
