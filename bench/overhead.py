@@ -11,25 +11,28 @@ import tempfile
 import time
 from pathlib import Path
 
+# For each line that it reads, it runs a block of steps and prints their mean time.
 TINY_STEPS = """
-import statistics, sys, time, torch
+import itertools, os, sys, time, torch
 from torch.utils.data import DataLoader
 torch.set_num_threads(1)
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 model = torch.nn.Linear(4, 1)
 if sys.argv[1] == "device":
     import simulated_device
     simulated_device.install()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
-blocks, start = [], time.perf_counter()
-for step, x in enumerate(DataLoader(torch.ones(12_000, 4)), start=1):
-    optimizer.zero_grad()
-    model(x).sum().backward()
-    optimizer.step()
-    if step % 500 == 0:
-        blocks.append((time.perf_counter() - start) / 500)
-        start = time.perf_counter()
-print(statistics.quantiles(blocks[2:], n=4)[0] * 1e6)
+batches = iter(DataLoader(torch.ones(100_000, 4)))
+for _ in sys.stdin:
+    start = time.perf_counter()
+    for x in itertools.islice(batches, 200):
+        optimizer.zero_grad()
+        model(x).sum().backward()
+        optimizer.step()
+    print((time.perf_counter() - start) / 200 * 1e6, flush=True)
 """
+WARMUP_BLOCKS = 10
+BLOCKS = 40
 
 # It prints when its own code begins and ends, so that the noise of what lies between drops out.
 SHORT_RUN = """
@@ -73,23 +76,41 @@ def show(label, values, unit, goal=""):
     print(f"{label:<44} {middle:7.2f} {unit:<3} ({low:.2f} to {high:.2f})  {goal}", flush=True)
 
 
-def output_of(command):
-    environment = {**os.environ, "PYTHONPATH": str(STAND_INS)}
-    return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+def start_tiny_steps(prefix, place):
+    return subprocess.Popen(
+        [*prefix, sys.executable, "-c", TINY_STEPS, place],
+        env={**os.environ, "PYTHONPATH": str(STAND_INS)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+    )
+
+
+def time_block(job):
+    job.stdin.write(b"\n")
+    return float(job.stdout.readline())
+
+
+def step_and_added_time(watched, place):
+    """The two jobs take turns on one core, faster than the machine's speed changes."""
+    with start_tiny_steps([], place) as alone, start_tiny_steps(watched, place) as hooked:
+        pairs = [(time_block(alone), time_block(hooked)) for _ in range(WARMUP_BLOCKS + BLOCKS)]
+    pairs = pairs[WARMUP_BLOCKS:]
+    return statistics.median(a for a, _ in pairs), statistics.median(b - a for a, b in pairs)
 
 
 def hook_cost(watched, rounds):
     for place in ("cpu", "device"):
-        job = [sys.executable, "-c", TINY_STEPS, place]
-        pairs = [(float(output_of(job)), float(output_of(watched + job))) for _ in range(rounds)]
-        show(f"a tiny step alone ({place})", [alone for alone, _ in pairs], "us")
-        show("  added by Stoker", [b - a for a, b in pairs], "us", "goal 50")
+        runs = [step_and_added_time(watched, place) for _ in range(rounds)]
+        show(f"a tiny step alone ({place})", [step for step, _ in runs], "us")
+        show("  added by Stoker", [added for _, added in runs], "us", "goal 50")
 
 
 def added_time(watched, rounds):
     def outside_the_script(command):
         start = time.monotonic()
-        inside = float(output_of(command))
+        inside = float(subprocess.run(command, capture_output=True, check=True).stdout)
         return time.monotonic() - start - inside
 
     job = [sys.executable, "-c", SHORT_RUN]
