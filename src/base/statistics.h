@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -12,8 +13,7 @@ inline double ratio(double part, double whole) { return whole > 0 ? part / whole
 template <typename Number>
 Number quantile(std::vector<Number> values, double fraction) {
   if (values.empty()) return {};
-  const auto nth =
-      values.begin() + static_cast<std::ptrdiff_t>(fraction * (values.size() - 1) + 0.5);
+  const auto nth = values.begin() + std::lround(fraction * (values.size() - 1));
   std::nth_element(values.begin(), nth, values.end());
   return *nth;
 }

@@ -89,11 +89,11 @@ void append_utf8(std::string& text, char32_t code_point) {
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const std::optional<char32_t> character = take_character(text);
-    if (character == U'\t' || character == U'\n') {
+    const char32_t character = take_character(text).value_or(0xFFFD);
+    if (character == '\t' || character == '\n') {
       safe += ' ';
     } else {
-      append_utf8(safe, character && !is_control(*character) ? *character : 0xFFFD);
+      append_utf8(safe, is_control(character) ? 0xFFFD : character);
     }
   }
   return safe;

@@ -66,9 +66,8 @@ class CallFollower {
       if (prefix.starts_with("def") || prefix.starts_with("class")) continue;
       if (places_.contains(name)) {
         if (follow_name(name, prefix == ".")) return true;
-      } else if (prefix == "self.") {
-        return true;
-      } else if (prefix.empty() && !built_in.found_in(name) && imports_may_draw_) {
+      } else if (prefix == "self." ||
+                 (prefix.empty() && !built_in.found_in(name) && imports_may_draw_)) {
         return true;
       }
     }

@@ -23,7 +23,7 @@ void rename_process(const char* name) {
   const std::size_t room = read_file("/proc/self/cmdline").value_or("").size();
   if (room == 0) return;
   std::memset(program_invocation_name, 0, room);
-  std::memcpy(program_invocation_name, name, std::min(room - 1, std::strlen(name)));
+  std::string_view(name).copy(program_invocation_name, room - 1);
 }
 
 }  // namespace

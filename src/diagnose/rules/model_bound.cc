@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMostModulesNamed = 4;
 
 std::string describe(const model::ParameterCount& count) {
-  const std::string trainable = format_number(count.trainable);
+  std::string trainable = format_number(count.trainable);
   if (count.parameters == count.trainable) return trainable;
   return fmt::format("{} ({} trainable)", format_number(count.parameters), trainable);
 }
