@@ -15,7 +15,8 @@ test: lint
 	$(BUILD)/stoker_tests --gtest_brief=1
 	$(BIN)/pytest -q -m 'not slow'
 
-test-all: test
+test-all: test .venv/slow-ready build/frameworks/ready
+	scripts/install-system-packages --all
 	scripts/install-other-pythons
 	$(BIN)/pytest -q -m slow
 
@@ -44,4 +45,14 @@ install-dev: .venv/ready
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade 'pip>=23.1'
 	$(BIN)/pip install -r requirements-dev.txt
+	touch $@
+
+.venv/slow-ready: requirements-slow.txt .venv/ready
+	$(BIN)/pip install --quiet -r requirements-slow.txt
+	touch $@
+
+# Apart from PyTorch, whose TensorBoard writer would import TensorFlow.
+build/frameworks/ready:
+	$(PYTHON) -m venv build/frameworks
+	build/frameworks/bin/pip install --quiet tensorflow-cpu tensorboard jax
 	touch $@

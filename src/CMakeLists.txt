@@ -11,13 +11,19 @@ file(GLOB hook_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/stoker/hook/
 stoker_embed(${CMAKE_CURRENT_BINARY_DIR}/hook_files.inc
              ${PROJECT_SOURCE_DIR}/python/stoker/hook ${hook_files})
 
+file(GLOB page_files CONFIGURE_DEPENDS report/html/*.js report/html/*.css report/html/*.html)
+stoker_embed(${CMAKE_CURRENT_BINARY_DIR}/page_files.inc ${CMAKE_CURRENT_SOURCE_DIR}/report/html
+             ${page_files})
+
 stoker_library(base deps::fmt deps::re2)
 stoker_library(model stoker_base)
 stoker_library(probe stoker_model deps::elf)
 stoker_library(recording stoker_model deps::sqlite)
+stoker_library(ingest stoker_model deps::zlib deps::simdjson deps::protozero deps::json)
 stoker_library(diagnose stoker_model)
+stoker_library(examine stoker_recording stoker_ingest stoker_diagnose)
 stoker_library(report stoker_model deps::json)
-stoker_library(launch stoker_probe stoker_recording stoker_diagnose stoker_report)
+stoker_library(launch stoker_probe stoker_examine stoker_report)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})

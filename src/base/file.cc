@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 
 #include "base/error.h"
 
@@ -69,6 +70,26 @@ void write_new_file(const std::string& path, std::string_view bytes) {
   unlink(path.c_str());
   errno = cause;
   throw system_error(path);
+}
+
+void write_output(const std::string& path, std::string_view bytes, std::string_view own_mark) {
+  struct stat status {};
+  if (path != "-" && stat(path.c_str(), &status) != 0) return write_new_file(path, bytes);
+  if (path == "-" || !S_ISREG(status.st_mode) || status.st_size == 0) {
+    const Fd file(path == "-" ? dup(STDOUT_FILENO)
+                              : open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
+    if (!file || !write_all(file.get(), bytes)) throw system_error(path);
+    return;
+  }
+  std::string head(own_mark.size(), '\0');
+  if (own_mark.empty() || reread(open_for_reading(path), head) != own_mark)
+    throw Error(path + ": exists, and Stoker will not overwrite it; choose another name");
+  const std::string draft = path + ".new-" + std::to_string(getpid());
+  write_new_file(draft, bytes);
+  if (rename(draft.c_str(), path.c_str()) == 0) return;
+  const Error error = system_error(path);
+  unlink(draft.c_str());
+  throw Error(error.what());
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

@@ -48,6 +48,10 @@ bool write_all(int fd, std::string_view bytes);
 // Throws if `path` exists. A failed write leaves nothing behind.
 void write_new_file(const std::string& path, std::string_view bytes);
 
+// Writes an output that the user named. A file that is there already is replaced only if it is
+// empty or starts with `own_mark`, as one that Stoker wrote does. "-" is standard output.
+void write_output(const std::string& path, std::string_view bytes, std::string_view own_mark);
+
 // Sorted names, without "." and "..". Empty if the folder cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 

@@ -28,6 +28,12 @@ Nanos IntervalSet::overlap(Interval interval) const {
   return length_until(interval.end) - length_until(interval.start);
 }
 
+IntervalSet IntervalSet::with(const IntervalSet& other) const {
+  std::vector<Interval> both = parts_;
+  both.insert(both.end(), other.parts_.begin(), other.parts_.end());
+  return IntervalSet(std::move(both));
+}
+
 IntervalSet IntervalSet::without(const IntervalSet& other) const {
   std::vector<Interval> kept;
   auto hole = other.parts_.begin();

@@ -32,6 +32,8 @@ class IntervalSet {
   Nanos length() const { return length_before_.back(); }
   Nanos overlap(Interval interval) const;
   IntervalSet without(const IntervalSet& other) const;
+  IntervalSet within(const IntervalSet& other) const { return without(without(other)); }
+  IntervalSet with(const IntervalSet& other) const;
   const std::vector<Interval>& parts() const { return parts_; }
 
  private:

@@ -36,6 +36,20 @@ std::string format_bytes(double bytes) {
   return format_number(bytes) + " TB";
 }
 
+std::string name_ranks(const std::vector<int>& sorted) {
+  constexpr std::size_t kLongestList = 40;
+  std::string list;
+  for (std::size_t first = 0, last = 0; first < sorted.size(); first = ++last) {
+    if (list.size() > kLongestList)
+      return fmt::format("ranks {} and {} more", list, sorted.size() - first);
+    while (last + 1 < sorted.size() && sorted[last + 1] == sorted[last] + 1) ++last;
+    if (last == first + 1) last = first;
+    list += fmt::format("{}{}", first == 0 ? "" : ", ", sorted[first]);
+    if (last > first) list += fmt::format("-{}", sorted[last]);
+  }
+  return (sorted.size() == 1 ? "rank " : "ranks ") + list;
+}
+
 std::string count_of(std::int64_t count, std::string_view noun) {
   const char* ending = count == 1 ? "" : noun.ends_with("ch") || noun.ends_with("s") ? "es" : "s";
   return fmt::format("{} {}{}", format_number(count), noun, ending);

@@ -4,10 +4,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/error.h"
 #include "base/file.h"
-#include "diagnose/diagnose.h"
-#include "recording/reader.h"
+#include "examine/examine.h"
+#include "report/exports.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/terminal.h"
 
@@ -18,21 +18,26 @@ namespace {
 struct ReportOptions {
   std::vector<std::string> paths;
   bool json = false;
+  std::string html;
+  std::string timeline;
+  std::string folded;
 };
 
 int print_report(const ReportOptions& options) {
-  std::vector<model::Run> runs;
-  for (const std::string& path : options.paths) {
-    const std::vector<std::string> files =
-        is_folder(path) ? recording::recordings_in(path) : std::vector{path};
-    if (files.empty()) throw Error(path + ": no Stoker recording in this folder");
-    for (const std::string& file : files) runs.push_back(recording::read(file));
-  }
-  const model::Diagnosis diagnosis = diagnose::diagnose(runs);
-  const std::string text =
-      options.json ? report::to_json(diagnosis)
-                   : report::to_terminal(diagnosis, report::style_for(STDOUT_FILENO), "");
-  if (!write_all(STDOUT_FILENO, text)) throw system_error("standard output");
+  const model::Diagnosis diagnosis =
+      examine::examine(options.paths, {.wants_timeline = !options.timeline.empty()});
+  if (!options.html.empty())
+    write_output(options.html, report::to_html(diagnosis), report::kHtmlMark);
+  if (!options.timeline.empty())
+    write_output(options.timeline, report::to_timeline(diagnosis), report::kTimelineMark);
+  if (!options.folded.empty())
+    write_output(options.folded, report::to_folded_stacks(diagnosis), "");
+  if (options.html == "-" || options.timeline == "-" || options.folded == "-") return 0;
+  write_output("-",
+               options.json
+                   ? report::to_json(diagnosis)
+                   : report::to_terminal(diagnosis, report::style_for(STDOUT_FILENO), options.html),
+               "");
   return 0;
 }
 
@@ -40,10 +45,20 @@ int print_report(const ReportOptions& options) {
 
 Command add_report(CLI::App& app) {
   auto options = std::make_shared<ReportOptions>();
-  CLI::App* report = app.add_subcommand("report", "Diagnose a recording");
+  CLI::App* report =
+      app.add_subcommand("report", "Diagnose recordings, profiler traces, logs or dumps");
   report->add_flag("--json", options->json, "Print one JSON object");
-  report->add_option("PATH", options->paths, "A run's folder, or files from it")->required();
-  report->footer("Example: stoker report --json stoker-runs/2026-12-25-1");
+  report->add_option("--html", options->html, "Write the full report as one HTML file")
+      ->type_name("FILE");
+  report->add_option("--timeline", options->timeline, "Write a timeline that Perfetto opens")
+      ->type_name("FILE");
+  report->add_option("--folded", options->folded, "Write folded stacks, for flame graph tools")
+      ->type_name("FILE");
+  report
+      ->add_option("PATH", options->paths,
+                   "The files or folders of one job; their content gives their kind")
+      ->required();
+  report->footer("Example: stoker report --html report.html traces/ slurm-4711.out");
   return {report, [options] { return print_report(*options); }};
 }
 

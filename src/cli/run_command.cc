@@ -9,6 +9,7 @@ namespace stoker::cli {
 namespace {
 
 constexpr double kLongestWaitSeconds = 1e8;
+constexpr int kMostTracedSteps = 1000;
 
 std::string check_seconds(const std::string& text) {
   char* end = nullptr;
@@ -46,6 +47,10 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
                   "End the job after N seconds of steady state, and print the diagnosis")
       ->type_name("N")
       ->check(check_seconds);
+  run->add_option("--trace-steps", options->trace_steps,
+                  "Profile N steady steps, for the kernels and the gaps between them")
+      ->type_name("N")
+      ->check(CLI::Range(1, kMostTracedSteps).description(""));
   run->footer(
       "The job's command follows the options.\n"
       "Example: stoker run --stop-after 60 -- python train.py --epochs 90");

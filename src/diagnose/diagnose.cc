@@ -6,7 +6,9 @@
 #include <set>
 
 #include "base/units.h"
+#include "diagnose/charts/charts.h"
 #include "diagnose/outcome.h"
+#include "diagnose/ranks.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/verdict.h"
 
@@ -58,48 +60,6 @@ int rank_of(const model::Process& process, int otherwise) {
   return static_cast<int>(note == nullptr ? otherwise : note->integer("rank").value_or(otherwise));
 }
 
-double worst_problem_ms(const Diagnosis& diagnosis) {
-  return diagnosis.verdict == Verdict::Slow ? *diagnosis.findings.front().cost_ms : 0;
-}
-
-bool are_alike(const Finding& a, const Finding& b) {
-  const auto frame = [](const Finding& f) { return f.where ? f.where->frame : model::Frame{}; };
-  return a.cause == b.cause && a.severity == b.severity && frame(a) == frame(b);
-}
-
-// Ranks move in step, so the one with the costliest problem speaks for the job.
-Diagnosis combine(std::vector<Diagnosis> ranks) {
-  std::stable_sort(ranks.begin(), ranks.end(), [](const Diagnosis& a, const Diagnosis& b) {
-    return std::tuple(worst_problem_ms(a), a.verdict == Verdict::Unknown, -a.rank) >
-           std::tuple(worst_problem_ms(b), b.verdict == Verdict::Unknown, -b.rank);
-  });
-  Diagnosis job = ranks.front();
-  job.rank_count = static_cast<int>(ranks.size());
-  job.findings.clear();
-  for (const Diagnosis& rank : ranks) {
-    std::erase_if(job.fine, [&](const std::string& what) {
-      return std::find(rank.fine.begin(), rank.fine.end(), what) == rank.fine.end();
-    });
-    for (const Finding& finding : rank.findings) {
-      auto same = std::find_if(job.findings.begin(), job.findings.end(),
-                               [&](const Finding& each) { return are_alike(each, finding); });
-      if (same == job.findings.end()) {
-        if (rank.rank != job.rank && finding.severity != model::Severity::Problem) continue;
-        same = job.findings.insert(same, finding);
-      }
-      same->ranks.insert(std::upper_bound(same->ranks.begin(), same->ranks.end(), rank.rank),
-                         rank.rank);
-    }
-  }
-  std::stable_sort(job.findings.begin(), job.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.cost_ms > b.cost_ms; });
-  if (ranks.size() > 1) {
-    job.not_measured.push_back(
-        {"communication", "a rank's wait for the others is counted in its backward pass"});
-  }
-  return job;
-}
-
 Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, JobState state) {
   Diagnosis diagnosis{.hot_lines = hot_lines(run)};
   diagnosis.reason = steps_seen == 0
@@ -140,7 +100,7 @@ void add_outcome(const std::vector<model::Run>& runs, JobState state, Diagnosis&
 
 }  // namespace
 
-Diagnosis diagnose(const std::vector<model::Run>& runs, JobState state) {
+Diagnosis diagnose(const std::vector<model::Run>& runs, const Options& options) {
   std::vector<Diagnosis> ranks;
   std::size_t steps_seen = 0;
   for (const model::Run& run : runs) {
@@ -148,19 +108,29 @@ Diagnosis diagnose(const std::vector<model::Run>& runs, JobState state) {
       steps_seen = std::max(steps_seen, trainer.steps.ends.size());
       if (trainer.steady.steps == 0) continue;
       measure(trainer);
-      ranks.push_back(judge(trainer));
-      ranks.back().rank = rank_of(trainer.process, static_cast<int>(ranks.size()) - 1);
+      Diagnosis& rank = ranks.emplace_back(judge(trainer));
+      rank.rank = rank_of(trainer.process, static_cast<int>(ranks.size()) - 1);
+      rank.charts = draw_charts(trainer);
+      if (options.wants_timeline)
+        rank.charts.tracks = draw_tracks(trainer, fmt::format("rank {}", rank.rank));
     }
   }
-  Diagnosis diagnosis = ranks.empty() ? without_steady_state(runs.front(), steps_seen, state)
-                                      : combine(std::move(ranks));
-  add_outcome(runs, state, diagnosis);
+  Diagnosis diagnosis = ranks.empty()
+                            ? without_steady_state(runs.front(), steps_seen, options.state)
+                            : combine_ranks(std::move(ranks));
+  if (diagnosis.rank_count > 1) {
+    diagnosis.not_measured.push_back(
+        {"communication", "a rank's wait for the others is counted in its backward pass"});
+  }
+  add_outcome(runs, options.state, diagnosis);
   return diagnosis;
 }
 
 Nanos steady_time(const model::Run& run) {
   Nanos longest = 0;
   for (const Training& trainer : find_trainers(run)) {
+    const model::Note* trace = trainer.process.last_note_on("trace");
+    if (trace != nullptr && trace->text("state") == "wanted") return 0;
     const Nanos length = trainer.steady.window.length();
     const bool enough_steps =
         trainer.steady.steps >=

@@ -72,12 +72,13 @@ class Accountant {
   Accountant(int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device)
       : steps_(steps), classifier_(classifier), reader_(reader), device_(device) {}
 
-  void charge(const Phase& phase, const Stratum& stratum,
-              const std::vector<const model::Sample*>& samples) {
+  // Returns how the stratum divides between the buckets.
+  model::Buckets charge(const Phase& phase, const Stratum& stratum,
+                        const std::vector<const model::Sample*>& samples) {
     const double ms = to_ms(stratum.nanos) / steps_;
     if (samples.empty()) {
       add(charge_for(phase.work, phase, model::kNoStack), ms, exposed_share(stratum));
-      return;
+      return {{bucket_of(phase.work, phase.evaluating), 1}};
     }
     // Only between spans can lines differ: one waits for the device, and the next keeps it waiting.
     std::map<const model::Frame*, Exposure> lines;
@@ -88,6 +89,7 @@ class Accountant {
           {1, device_->idle.contains(sample->time) ? 1.0 : 0.0});
       ++timed_samples;
     }
+    model::Buckets shares;
     for (const model::Sample* sample : samples) {
       const Exposure line = lines[reader_.read(sample->stack).user];
       const bool is_most_of_stratum = line.timed >= 0.9 * timed_samples;
@@ -99,7 +101,9 @@ class Accountant {
       add(charge, ms / samples.size(), exposed);
       ++charge.samples;
       ++charge.samples_by_state[sample->state];
+      shares[bucket_of(work, phase.evaluating)] += 1.0 / samples.size();
     }
+    return shares;
   }
 
   std::vector<Charge> charges() const {
@@ -153,7 +157,7 @@ Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sa
   Accountant accountant(steps, classifier, reader, device);
   for (const auto& [phase, by_length] : strata) {
     for (const auto& [length, stratum] : by_length) {
-      accountant.charge(phase, stratum, samples_for(length, by_length));
+      shares_[{phase, length}] = accountant.charge(phase, stratum, samples_for(length, by_length));
     }
   }
   charges_ = accountant.charges();
@@ -183,16 +187,31 @@ Charges Ledger::of(Work work) const {
   return where([work](const Charge& charge) { return charge.work == work; });
 }
 
-model::Buckets Ledger::by_bucket(double Charge::*amount) const {
-  using model::Bucket;
-  model::Buckets buckets = {{Bucket::Unexplained, 0}};
-  for (const Charge& charge : charges_) {
-    const Bucket own = bucket_of(charge.work);
-    const bool stands_apart = own == Bucket::Checkpoint || own == Bucket::Logging ||
-                              own == Bucket::Gc || own == Bucket::Compile || own == Bucket::Debug;
-    buckets[charge.evaluating && !stands_apart ? Bucket::Evaluation : own] += charge.*amount;
-  }
+model::Buckets Ledger::by_bucket(const std::function<double(const Charge&)>& amount) const {
+  model::Buckets buckets = {{model::Bucket::Unexplained, 0}};
+  for (const Charge& charge : charges_)
+    buckets[bucket_of(charge.work, charge.evaluating)] += amount(charge);
   return buckets;
+}
+
+double Ledger::total(const std::function<double(const Charge&)>& amount) const {
+  double sum = 0;
+  for (const Charge& charge : charges_) sum += amount(charge);
+  return sum;
+}
+
+model::Buckets Ledger::shares_in(const Segment& segment) const {
+  const auto shares = shares_.find({segment.phase, length_class(segment.time.length())});
+  return shares != shares_.end() ? shares->second
+                                 : model::Buckets{{bucket_of(segment.phase.work), 1}};
+}
+
+model::Bucket bucket_of(Work work, bool evaluating) {
+  using model::Bucket;
+  const Bucket own = bucket_of(work);
+  const bool stands_apart = own == Bucket::Checkpoint || own == Bucket::Logging ||
+                            own == Bucket::Gc || own == Bucket::Compile || own == Bucket::Debug;
+  return evaluating && !stands_apart ? Bucket::Evaluation : own;
 }
 
 double total_ms(const Charges& charges) {

@@ -21,6 +21,15 @@ struct Charge {
   double samples = 0;
   std::map<model::ThreadState, double> samples_by_state;
 
+  // More idle time, in which work was queued behind a collective or a copy.
+  double collective_ms = 0;
+  double copy_ms = 0;
+  // Parts of `exposed_ms`: between the model's kernels, and under its operators on the CPU.
+  double launch_ms = 0;
+  double cpu_operator_ms = 0;
+  double blocked_ms = 0;  // In a synchronisation, while the device worked.
+
+  double idle_ms() const { return exposed_ms + collective_ms + copy_ms; }
   double exposed_ms_in(model::ThreadState state) const;
 };
 
@@ -33,6 +42,7 @@ using Charges = std::vector<const Charge*>;
 class Ledger {
  public:
   Ledger() = default;
+  explicit Ledger(std::vector<Charge> charges) : charges_(std::move(charges)) {}
   Ledger(const std::vector<Segment>& segments, const std::vector<model::Sample>& samples, int steps,
          Classifier& classifier, StackReader& reader, const DeviceTimeline* device);
 
@@ -42,12 +52,17 @@ class Ledger {
   const std::vector<Charge>& charges() const { return charges_; }
   Charges of(Work work) const;
   Charges where(const std::function<bool(const Charge&)>& wanted) const;
-  model::Buckets by_bucket(double Charge::*amount) const;
+  model::Buckets by_bucket(const std::function<double(const Charge&)>& amount) const;
+  double total(const std::function<double(const Charge&)>& amount) const;
+  // How segments like this one divide between the buckets.
+  model::Buckets shares_in(const Segment& segment) const;
 
  private:
   std::vector<Charge> charges_;
+  std::map<std::pair<Phase, int>, model::Buckets> shares_;
 };
 
+model::Bucket bucket_of(Work work, bool evaluating);
 double total_ms(const Charges& charges);
 double exposed_ms(const Charges& charges);
 

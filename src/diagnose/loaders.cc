@@ -83,7 +83,6 @@ LoadingProfile profile_of(const std::vector<const model::Sample*>& samples,
                           const model::StackTable& table) {
   LoadingProfile profile;
   std::map<model::StackId, bool> is_fetching;
-  std::map<model::StackId, int> stacks;
   std::map<model::StackId, int> stacks_waiting_for_disk;
   for (const model::Sample* sample : samples) {
     const auto [entry, added] = is_fetching.try_emplace(sample->stack);
@@ -91,11 +90,11 @@ LoadingProfile profile_of(const std::vector<const model::Sample*>& samples,
     if (!entry->second) continue;
     ++profile.samples;
     ++profile.state_shares[sample->state];
-    ++stacks[sample->stack];
+    ++profile.stacks[sample->stack];
     if (sample->state == ThreadState::WaitingForDisk) ++stacks_waiting_for_disk[sample->stack];
   }
   for (auto& [state, share] : profile.state_shares) share /= profile.samples;
-  profile.lines = costliest_lines(stacks, table, profile.samples);
+  profile.lines = costliest_lines(profile.stacks, table, profile.samples);
   profile.lines_waiting_for_disk = costliest_lines(stacks_waiting_for_disk, table, profile.samples);
   return profile;
 }

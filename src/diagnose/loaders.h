@@ -20,6 +20,7 @@ struct LoadingProfile {
 
   int samples = 0;
   std::map<model::ThreadState, double> state_shares;
+  std::map<model::StackId, int> stacks;
   std::vector<Line> lines;  // Costliest first.
   std::vector<Line> lines_waiting_for_disk;
 

@@ -10,8 +10,6 @@
 namespace stoker::diagnose {
 namespace {
 
-// A shared machine's speed can swing by nearly this much, and that is no warm-up.
-constexpr double kWarmupSlowness = 2;
 constexpr int kStepsAlwaysWarmup = 2;
 constexpr double kHeavyStep = 3;
 constexpr double kRegularShare = 0.7;
@@ -46,6 +44,17 @@ std::set<int> paused_steps(const model::Run& run, const model::Process& process,
     }
   }
   return paused;
+}
+
+// The profiler slows the steps that it watches, and stops the loop while it writes its file.
+std::set<int> traced_steps(const model::Process& process, const Steps& steps) {
+  std::set<int> traced;
+  for (const model::Span& span : process.spans) {
+    if (span.kind != model::SpanKind::Tracing) continue;
+    for (int step = steps.step_at(span.start); step <= steps.step_at(span.end); ++step)
+      traced.insert(step);
+  }
+  return traced;
 }
 
 struct Compilations {
@@ -92,7 +101,7 @@ Stretch without_warmup(const std::vector<Nanos>& ends, Stretch stretch) {
       quantile(durations(ends, {stretch.first + stretch.size() / 2, stretch.last}), 0.75);
   if (stretch.first == 1) stretch.first += std::min(kStepsAlwaysWarmup, stretch.size() / 10);
   while (stretch.first < latest_start &&
-         ends[stretch.first] - ends[stretch.first - 1] > kWarmupSlowness * usual) {
+         ends[stretch.first] - ends[stretch.first - 1] > threshold::kWarmupSlowness * usual) {
     ++stretch.first;
   }
   return stretch;
@@ -138,6 +147,7 @@ SteadyState find_steady_state(const model::Run& run, const model::Process& proce
   const int count = static_cast<int>(ends.size());
   std::set<int> excluded = paused_steps(run, process, steps);
   const bool paused = excluded.lower_bound(1) != excluded.lower_bound(count);
+  excluded.merge(traced_steps(process, steps));
   Compilations compilations = find_compilations(process, steps);
   if (!compilations.are_chronic) excluded.merge(compilations.steps);
   const Stretch stretch = longest_stretch_without(std::move(excluded), count);

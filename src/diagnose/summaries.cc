@@ -22,7 +22,9 @@ model::StepSummary summarise_steps(const Training& training) {
                            .mean_ms = training.step_ms,
                            .median_ms = to_ms(median(std::move(lengths))),
                            .source = training.steps.source};
-  if (training.loaders.empty() || !training.loaders.front().summary.training) return steps;
+  if (training.trace != nullptr || training.loaders.empty() ||
+      !training.loaders.front().summary.training)
+    return steps;
 
   const Loader& main = training.loaders.front();
   steps.batches_per_step = training.per_step(main.training_batches);
@@ -83,17 +85,23 @@ std::optional<model::ModelSummary> summarise_model(const model::Process& process
   }
 }
 
-void summarise(const Training& training, model::Diagnosis& diagnosis) {
+void summarise_ledger(const Training& training, model::Diagnosis& diagnosis) {
   diagnosis.steps = summarise_steps(training);
+  diagnosis.ledger_ms = training.ledger.by_bucket(&Charge::ms);
+  // Every call to the loader was seen, so no wait is a measured zero.
+  if (!training.loaders.empty()) diagnosis.ledger_ms.try_emplace(model::Bucket::DataWait, 0);
+  if (training.device) diagnosis.exposed_ms = training.ledger.by_bucket(&Charge::idle_ms);
+}
+
+void summarise(const Training& training, model::Diagnosis& diagnosis) {
+  summarise_ledger(training, diagnosis);
+  diagnosis.host_name = training.run.host;
   diagnosis.epoch = project_epoch(training, *diagnosis.steps);
   if (!training.run.beginning_skipped) {
     diagnosis.startup_s = to_seconds(training.steps.first_start - training.run.start);
     diagnosis.warmup_s = to_seconds(training.steady.window.start - training.steps.first_start);
   }
-  diagnosis.ledger_ms = training.ledger.by_bucket(&Charge::ms);
-  // The hook saw every call to the loader, so no wait is a measured zero.
-  if (!training.loaders.empty()) diagnosis.ledger_ms.try_emplace(model::Bucket::DataWait, 0);
-  if (training.device) diagnosis.exposed_ms = training.ledger.by_bucket(&Charge::exposed_ms);
+
   for (const Loader& loader : training.loaders) diagnosis.loaders.push_back(loader.summary);
   diagnosis.model = summarise_model(training.process);
   diagnosis.host = training.host;

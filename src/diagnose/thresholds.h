@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include "base/clock.h"
 
 // Every judgement that the rules make, in one place.
@@ -10,6 +11,7 @@ constexpr double kProblem = 0.10;
 constexpr double kWorthANote = 0.05;
 constexpr double kMostUnexplained = 0.20;  // Past this, a job cannot be called healthy.
 constexpr double kMostIdleDevice = 0.50;
+constexpr double kMostIdleInTrace = 0.25;
 
 // The least evidence for a verdict: this many steady steps, or fewer that took long.
 constexpr int kFewestSteps = 5;
@@ -37,6 +39,19 @@ constexpr int kManyTensors = 32;         // In one batch.
 constexpr double kTrivialItemMs = 0.02;  // No more than the DataLoader's own overhead.
 constexpr double kHandoverMs = 0.5;      // About what it costs to pass a batch between processes.
 constexpr double kWaitRemoved = 0.65;    // The share of a wait that a fix must take to "remove" it.
+
+// A shared machine's speed can swing by nearly this much, and that is no warm-up.
+constexpr double kWarmupSlowness = 2;
+
+// Reading traces.
+constexpr Nanos kLongestDispatchGap = kMillisecond;  // Between operators, for the interpreter.
+constexpr Nanos kLongestLaunchGap = 5 * kMillisecond;
+constexpr Nanos kShortestCpuOperator = 100 * kMicrosecond;
+constexpr std::size_t kDeepestTracedStack = 256;
+// A profiler slows every launch, so launches must idle the device for this share of a traced step.
+constexpr double kLaunchBoundUnderProfiler = 1.0 / 3;
+
+constexpr double kAlwaysTheSameRank = 0.6;  // Its share of the waiting that all ranks cause.
 
 // One function compiled this often, or compilations in this many steps, is no longer warm-up.
 constexpr int kRepeatedCompilations = 5;

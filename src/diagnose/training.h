@@ -25,6 +25,8 @@ struct Training {
   std::optional<DeviceTimeline> device;
   std::vector<Segment> segments;
   Ledger ledger;
+  const model::TraceSummary* trace = nullptr;  // If all this comes from a profiler's trace.
+  std::optional<double> profiler_ms;  // What the profiler added to the step, where that is known.
   model::HostSummary host;
 
   // On a device that could not be timed, no wait is known to cost anything.

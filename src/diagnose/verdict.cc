@@ -51,16 +51,23 @@ std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis
   for (const model::Finding& finding : diagnosis.findings) {
     if (finding.cause == "debug-mode" && !finding.cost_ms)
       return "a debugging mode is on, and its cost cannot be measured";
+    if (finding.cause == "launch-bound" && !finding.cost_ms)
+      return "the device idles between kernels, which may be the profiler's doing";
   }
   const double communication_ms = exposed_ms(training.ledger.of(Work::Communication));
-  if (communication_ms > threshold::kProblem * training.step_ms) {
+  if (training.trace == nullptr && communication_ms > threshold::kProblem * training.step_ms) {
     return fmt::format("{} of the step goes on collectives, which Stoker cannot judge yet",
                        format_percent(communication_ms / training.step_ms));
   }
-  const double idle_ms = exposed_ms(training.ledger.where([](const Charge&) { return true; }));
+  const double idle_ms = training.ledger.total(&Charge::idle_ms);
+  if (training.trace != nullptr && training.device &&
+      idle_ms > threshold::kMostIdleInTrace * training.step_ms) {
+    return fmt::format("the device is idle for {} of the step, with no one cause that is a problem",
+                       format_percent(idle_ms / training.step_ms));
+  }
   if (training.device && idle_ms > threshold::kMostIdleDevice * training.step_ms) {
     return "the device keeps up with the host through the model's own code, so it may be idle "
-           "between small kernels; timing events cannot show this";
+           "between small kernels; --trace-steps 5 would show this";
   }
   return "";
 }
@@ -77,6 +84,7 @@ void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
   }
   if (!training.ledger.of(Work::Checkpoint).empty() && is_small({Work::Checkpoint}))
     diagnosis.fine.emplace_back("checkpoints");
+  if (training.trace != nullptr) return;
   if (is_small({Work::Logging, Work::Unexplained})) diagnosis.fine.emplace_back("logging");
   if (is_small({Work::Gc})) diagnosis.fine.emplace_back("garbage collection");
   const model::HostSummary& host = training.host;
@@ -94,7 +102,7 @@ void list_what_is_missing(const Training& training, Diagnosis& diagnosis) {
   } else if (!training.device) {
     missing.push_back({"gpu", "no timing events came from " + training.device_name});
   } else {
-    missing.push_back({"gpu kernels", "the device is timed between phases only"});
+    missing.push_back({"gpu kernels", "add --trace-steps 5"});
   }
   if (!training.process.sampler_problem.empty()) {
     missing.push_back({"source lines", training.process.sampler_problem});
@@ -117,6 +125,12 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
         fmt::format("no step ended in the last {}, which these figures leave out",
                     format_duration(to_seconds(silence))));
   }
+  if (const model::Note* trace = training.process.last_note_on("trace");
+      trace != nullptr && trace->text("state") != "taken") {
+    const std::string why = trace->text("why");
+    diagnosis.warnings.push_back("no trace was taken: " +
+                                 (why.empty() ? "the job had too few steps" : why));
+  }
   if (training.steady.avoids_pause) {
     diagnosis.warnings.emplace_back(
         "the job was suspended or in a debugger; figures are from its longest run of steps without "
@@ -131,26 +145,27 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
 
 }  // namespace
 
-Diagnosis judge(const Training& training) {
-  Diagnosis diagnosis;
-  summarise(training, diagnosis);
-  list_what_is_missing(training, diagnosis);
-  add_warnings(training, diagnosis);
-  diagnosis.reason = lack_of_evidence(training);
-  if (!diagnosis.reason.empty()) return diagnosis;
-
+void reach_verdict(const Training& training, Diagnosis& diagnosis) {
   diagnosis.findings = rules::apply_rules(training);
   list_what_is_fine(training, diagnosis);
-  if (!diagnosis.findings.empty() &&
-      diagnosis.findings.front().severity == model::Severity::Problem) {
+  if (!diagnosis.findings.empty() && diagnosis.findings.front().is_problem()) {
     diagnosis.verdict = Verdict::Slow;
-    return diagnosis;
+    return;
   }
   diagnosis.reason = doubt_of_health(training, diagnosis);
   if (diagnosis.reason.empty()) {
     diagnosis.verdict = Verdict::Healthy;
     diagnosis.findings.insert(diagnosis.findings.begin(), *rules::model_bound(training));
   }
+}
+
+Diagnosis judge(const Training& training) {
+  Diagnosis diagnosis;
+  summarise(training, diagnosis);
+  list_what_is_missing(training, diagnosis);
+  add_warnings(training, diagnosis);
+  diagnosis.reason = lack_of_evidence(training);
+  if (diagnosis.reason.empty()) reach_verdict(training, diagnosis);
   return diagnosis;
 }
 

@@ -84,10 +84,15 @@ std::string make_private_folder() {
 
 }  // namespace
 
-HookFolder::HookFolder() : path_(make_private_folder()) {
+HookFolder::HookFolder(const std::map<std::string, std::string>& options)
+    : path_(make_private_folder()) {
   try {
     make_folders(rings_path());
     make_folders(path_ + "/_stoker_hook");
+    std::string lines;
+    for (const auto& [name, value] : options)
+      lines.append(name).append("=").append(value).append(1, '\0');
+    write_new_file(path_ + "/options", lines);
     for (const auto& [name, text] : kHookFiles) {
       const char* package = name == "sitecustomize.py" ? "" : "_stoker_hook/";
       write_new_file(fmt::format("{}/{}{}", path_, package, name), text);

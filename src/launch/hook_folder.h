@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "base/file.h"
@@ -10,7 +11,8 @@ namespace stoker::launch {
 // writes. Its name carries the supervisor's pid, which the hook authorises to read the job.
 class HookFolder {
  public:
-  HookFolder();
+  // python/stoker/hook/options.py reads `options`.
+  explicit HookFolder(const std::map<std::string, std::string>& options);
 
   const std::string& path() const { return path_; }
   std::string rings_path() const { return path_ + "/rings"; }

@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "diagnose/diagnose.h"
+#include "examine/examine.h"
 #include "launch/child.h"
 #include "recording/reader.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/terminal.h"
 
@@ -20,6 +22,12 @@ void print(const model::Diagnosis& diagnosis, const std::string& details) {
   // The job may have left a progress bar or "^C" on the line.
   const std::string gap = diagnosis.steps ? "\n" : "";
   write_all(STDERR_FILENO, gap + report::to_terminal(diagnosis, style, details));
+}
+
+// `--out` may name a folder that holds other things, which are no evidence of this run.
+std::vector<std::string> own_files(const RunFolder& folder) {
+  const std::string path = folder.path + "/" + kEvidenceFolder;
+  return list_folder(path).empty() ? std::vector<std::string>{} : std::vector{path};
 }
 
 }  // namespace
@@ -40,7 +48,8 @@ void report_so_far(const RunFolder& folder) {
   for (const std::string& path : recording::recordings_in(folder.path)) {
     runs.push_back(recording::read(path));
   }
-  model::Diagnosis diagnosis = diagnose::diagnose(runs, diagnose::JobState::Running);
+  model::Diagnosis diagnosis =
+      examine::examine(runs, own_files(folder), {diagnose::JobState::Running});
   print(diagnosis, "");
 }
 
@@ -57,12 +66,14 @@ void report_at_end(const RunFolder& folder, const std::string& own_recording,
     runs.push_back(recording::read(path));
     if (path == own_recording) runs.back().ending = ending;
   }
-  model::Diagnosis diagnosis = diagnose::diagnose(runs);
+  model::Diagnosis diagnosis = examine::examine(runs, own_files(folder));
   if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
 
-  std::string details = folder.path + "/report.json";
+  diagnosis.sources = {folder.path};
+  std::string details = folder.path + "/report.html";
   try {
-    write_new_file(details, report::to_json(diagnosis));
+    write_new_file(folder.path + "/report.json", report::to_json(diagnosis));
+    write_new_file(details, report::to_html(diagnosis));
   } catch (const Error& error) {
     diagnosis.warnings.emplace_back(error.what());
     details.clear();

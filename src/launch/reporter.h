@@ -15,7 +15,7 @@ void wait_for_steady_state(const std::string& path, double seconds);
 // Prints the diagnosis of a job that is still running.
 void report_so_far(const RunFolder& folder);
 
-// Prints the diagnosis and writes report.json. `ending` covers for a recorder that died first.
+// Prints the diagnosis and writes the reports. `ending` covers for a recorder that died first.
 void report_at_end(const RunFolder& folder, const std::string& own_recording,
                    const model::Ending& ending, const std::optional<std::string>& recorder_problem);
 

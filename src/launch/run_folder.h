@@ -5,6 +5,9 @@
 
 namespace stoker::launch {
 
+// Inside a run's folder: the traces, logs and dumps that the job wrote at Stoker's request.
+constexpr const char* kEvidenceFolder = "evidence";
+
 // Where a run's files go.
 struct RunFolder {
   std::string path;

@@ -58,6 +58,13 @@ int exit_like(const model::Ending& ending) {
   return 128 + *ending.signal;
 }
 
+std::map<std::string, std::string> hook_options(const RunOptions& options,
+                                                const RunFolder& folder) {
+  const std::string base = folder.path.starts_with('/') ? "" : describe_start({}).folder + "/";
+  return {{"evidence", base + folder.path + "/" + kEvidenceFolder},
+          {"trace_steps", std::to_string(options.trace_steps)}};
+}
+
 class Supervisor {
  public:
   Supervisor(const RunOptions& options, const RunFolder& folder, const HookFolder& hook,
@@ -234,7 +241,7 @@ int run(const RunOptions& options) {
   std::optional<Supervisor> supervisor;
   try {
     if (!folder) folder = default_run_folder();
-    hook.emplace();
+    hook.emplace(hook_options(options, *folder));
     supervisor.emplace(options, *folder, *hook, signals);
   } catch (const Error& error) {
     if (hook) hook->remove();

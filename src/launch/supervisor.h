@@ -11,6 +11,7 @@ struct RunOptions {
   std::optional<std::string> out;
   std::optional<double> report_after_s;
   std::optional<double> stop_after_s;
+  int trace_steps = 0;
 };
 
 // Runs the job, has it recorded and prints the diagnosis. Returns the job's exit code; if a signal

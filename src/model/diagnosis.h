@@ -6,16 +6,21 @@
 #include <vector>
 
 #include "model/bucket.h"
+#include "model/charts.h"
+#include "model/device_use.h"
 #include "model/finding.h"
 #include "model/run.h"
 
 namespace stoker::model {
 
-enum class Verdict { Failed, Slow, Healthy, Unknown };
+// The first that applies is given.
+enum class Verdict { Failed, Hung, Faulty, Slow, Healthy, Unknown };
 
 constexpr std::string_view name_of(Verdict verdict) {
   switch (verdict) {
     case Verdict::Failed: return "failed";
+    case Verdict::Hung: return "hung";
+    case Verdict::Faulty: return "faulty";
     case Verdict::Slow: return "slow";
     case Verdict::Healthy: return "healthy";
     case Verdict::Unknown: break;
@@ -103,15 +108,29 @@ struct JobSummary {
   std::optional<Ending> ending;
   std::string exception;
   std::optional<Location> exception_at;
+  std::string exception_text;  // In full, with its causes.
+};
+
+struct RankSummary {
+  int rank = 0;
+  std::string host;
+  std::optional<double> step_ms;
+  Buckets ledger_ms;
+  std::optional<Buckets> exposed_ms;
+  std::string cause;  // Of its costliest problem.
+  std::optional<int> last_at_collectives;
 };
 
 struct Diagnosis {
   Verdict verdict = Verdict::Unknown;
-  std::string reason;  // For the verdicts `failed` and `unknown`.
+  std::string reason;  // For the verdicts `failed`, `hung` and `unknown`.
   std::optional<JobSummary> job;
+  std::vector<std::string> sources;  // The files and folders that were read.
 
   int rank = 0;  // Whose steps and ledger these are.
   int rank_count = 1;
+  std::string host_name;
+  std::vector<RankSummary> ranks;  // If there are several.
   std::optional<StepSummary> steps;
   std::optional<double> startup_s;
   std::optional<double> warmup_s;
@@ -125,6 +144,9 @@ struct Diagnosis {
   std::vector<ProcessSummary> processes;
   std::vector<HotLine> hot_lines;  // When there are no steps to divide the time by.
 
+  std::vector<DeviceUse> devices;
+  std::optional<TraceSummary> trace;
+  Charts charts;
   std::vector<Finding> findings;
   std::vector<std::string> fine;
   std::vector<NotMeasured> not_measured;

@@ -52,8 +52,10 @@ enum class SpanKind : std::uint8_t {
   // A timing event, queued at `start` and last seen unfinished at `end`. subject: its burst;
   // inner: how long after the burst's first event the device reached it.
   DeviceMark = 11,
+  Tracing = 12,  // Part of the window that --trace-steps asked for.
 };
-constexpr SpanKind kLastSpanKind = SpanKind::DeviceMark;
+
+constexpr SpanKind kLastSpanKind = SpanKind::Tracing;
 
 enum SpanFlag : std::uint16_t {
   kFailed = 1 << 0,  // It raised: for a batch, usually StopIteration.

@@ -31,6 +31,12 @@ struct Finding {
   std::vector<Fix> fixes;
   Severity severity = Severity::Note;
   std::vector<int> ranks;
+
+  bool is_problem() const { return severity == Severity::Problem; }
+  bool is_fault() const { return is_problem() && !cost_ms; }
 };
+
+// Faults first, then the costliest.
+void sort_findings(std::vector<Finding>& findings);
 
 }  // namespace stoker::model

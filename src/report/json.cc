@@ -1,12 +1,10 @@
 #include "report/json.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include "report/json_text.h"
 
 namespace stoker::report {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int kSchema = 1;
 
@@ -55,6 +53,11 @@ Json json(const model::ModelSummary& model);
 Json json(const model::HostSummary& host);
 Json json(const model::ProcessSummary& process);
 Json json(const model::JobSummary& job);
+Json json(const model::RankSummary& rank);
+Json json(const model::DeviceUse& device);
+Json json(const model::Tally& tally);
+Json json(const model::Launches& launches);
+Json json(const model::TraceSummary& trace);
 
 template <typename Value>
 Json json(const std::optional<Value>& value) {
@@ -142,6 +145,58 @@ Json json(const model::JobSummary& job) {
           {"exception_where", job.exception.empty() ? Json() : json(job.exception_at)}};
 }
 
+Json json(const model::RankSummary& rank) {
+  return {{"rank", rank.rank},
+          {"host", json(rank.host)},
+          {"step_ms", json(rank.step_ms)},
+          {"ledger_ms", rank.step_ms ? json(rank.ledger_ms) : Json()},
+          {"exposed_ms", json(rank.exposed_ms)},
+          {"cause", json(rank.cause)},
+          {"last_at_collectives", json(rank.last_at_collectives)}};
+}
+
+Json microseconds(Nanos time) { return json(static_cast<double>(time) / kMicrosecond); }
+
+Json json(const model::DeviceUse& device) {
+  return {{"rank", device.rank},
+          {"device", device.device},
+          {"name", json(device.name)},
+          {"span_us", microseconds(device.span)},
+          {"busy_us", microseconds(device.busy)},
+          {"compute_us", microseconds(device.compute)},
+          {"comm_us", microseconds(device.communication)},
+          {"overlap_us", microseconds(device.overlapped)},
+          {"copy_us", microseconds(device.copies)}};
+}
+
+Json json(const model::Tally& tally) {
+  Json object = {
+      {"name", tally.name}, {"count", tally.count}, {"total_us", microseconds(tally.time)}};
+  if (tally.device_time) object["device_us"] = microseconds(*tally.device_time);
+  if (tally.bytes) object["bytes"] = *tally.bytes;
+  return object;
+}
+
+Json json(const model::Launches& launches) {
+  return {{"count", launches.count},
+          {"host_us", microseconds(launches.host_time)},
+          {"median_kernel_us", microseconds(launches.median_kernel)},
+          {"shorter_than_launch", launches.shorter_than_launch}};
+}
+
+Json json(const model::TraceSummary& trace) {
+  return {{"path", trace.path},
+          {"steps", trace.steps},
+          {"window_us", microseconds(trace.window)},
+          {"kernels", json(trace.kernels)},
+          {"copies", json(trace.copies)},
+          {"operators", json(trace.operators)},
+          {"synchronisations", json(trace.synchronisations)},
+          {"cpu_operators", json(trace.cpu_operators)},
+          {"idle", json(trace.idle)},
+          {"launches", json(trace.launches)}};
+}
+
 }  // namespace
 
 std::string to_json(const model::Diagnosis& diagnosis) {
@@ -149,6 +204,7 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"schema", kSchema},
       {"verdict", name_of(diagnosis.verdict)},
       {"reason", json(diagnosis.reason)},
+      {"sources", json(diagnosis.sources)},
       {"job", json(diagnosis.job)},
       {"rank", diagnosis.rank},
       {"rank_count", diagnosis.rank_count},
@@ -160,6 +216,9 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"ledger_ms", diagnosis.steps ? json(diagnosis.ledger_ms) : Json()},
       {"exposed_ms", json(diagnosis.exposed_ms)},
       {"findings", json(diagnosis.findings)},
+      {"ranks", json(diagnosis.ranks)},
+      {"devices", json(diagnosis.devices)},
+      {"trace", json(diagnosis.trace)},
       {"loaders", json(diagnosis.loaders)},
       {"model", json(diagnosis.model)},
       {"host", json(diagnosis.host)},
@@ -169,8 +228,7 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"not_measured", json(diagnosis.not_measured)},
       {"warnings", json(diagnosis.warnings)},
       {"counters", diagnosis.counters}};
-  // Names from the job need not be valid UTF-8. Escaped to ASCII, they cannot drive a terminal.
-  return report.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return dump(report, 2) + "\n";
 }
 
 }  // namespace stoker::report

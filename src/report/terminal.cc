@@ -22,7 +22,7 @@ constexpr std::size_t kLongestPath = 36;
 constexpr std::size_t kMostFindings = 4;
 constexpr std::size_t kMostFixes = 2;
 constexpr std::size_t kMostLoaders = 3;
-constexpr std::size_t kMostRanksNamed = 8;
+constexpr std::size_t kMostTalliesShown = 3;
 
 std::string bar(double share) {
   static constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
@@ -35,7 +35,8 @@ std::string bar(double share) {
 
 std::string place_of(const model::Location& where, const Diagnosis& diagnosis) {
   std::string_view file = where.frame.file;
-  if (diagnosis.job && file.starts_with(diagnosis.job->folder + "/")) {
+  if (diagnosis.job && !diagnosis.job->folder.empty() &&
+      file.starts_with(diagnosis.job->folder + "/")) {
     file.remove_prefix(diagnosis.job->folder.size() + 1);
   }
   std::string_view tail = file;
@@ -111,20 +112,19 @@ void write_ledger(Page& page, const Diagnosis& diagnosis) {
   }
 }
 
-std::string describe_ranks(const std::vector<int>& ranks, int rank_count) {
-  if (rank_count == 1 || ranks.empty()) return "";
-  if (std::ssize(ranks) == rank_count) return " on every rank";
-  if (ranks.size() > kMostRanksNamed) return " on " + count_of(std::ssize(ranks), "rank");
-  std::vector<std::string> numbers;
-  numbers.reserve(ranks.size());
-  for (const int rank : ranks) numbers.push_back(std::to_string(rank));
-  return (ranks.size() == 1 ? " on rank " : " on ranks ") + join(numbers, ", ");
+std::string describe_ranks(const model::Finding& finding, int rank_count) {
+  const std::vector<int>& ranks = finding.ranks;
+  if (ranks.empty() || (rank_count == 1 && (finding.cost_ms || ranks.front() == 0) &&
+                        finding.cause != "rank-stalled"))
+    return "";
+  if (rank_count > 1 && std::ssize(ranks) == rank_count) return " on every rank";
+  return fmt::format(" ({})", name_ranks(ranks));
 }
 
 void write_finding(Page& page, const model::Finding& finding, int number,
                    const Diagnosis& diagnosis) {
   const bool is_problem = finding.severity == model::Severity::Problem;
-  std::string title = finding.title + describe_ranks(finding.ranks, diagnosis.rank_count);
+  std::string title = finding.title + describe_ranks(finding, diagnosis.rank_count);
   if (finding.cost_ms)
     title += fmt::format(": {} {} per step", finding.cause == "model-bound" ? "takes" : "costs",
                          format_ms(*finding.cost_ms));
@@ -160,8 +160,49 @@ void write_fact(Page& page, std::string_view label, const std::string& text) {
   if (!text.empty()) page.write(fmt::format("{}: ", label), Ink::Bold).wrap(text).end_line();
 }
 
+std::string describe_devices(const std::vector<model::DeviceUse>& devices) {
+  model::DeviceUse all;
+  for (const model::DeviceUse& device : devices) {
+    for (const auto time :
+         {&model::DeviceUse::span, &model::DeviceUse::busy, &model::DeviceUse::compute,
+          &model::DeviceUse::communication, &model::DeviceUse::overlapped}) {
+      all.*time += device.*time;
+    }
+  }
+  std::string text =
+      fmt::format("busy {} of the trace, computing {}", format_percent(ratio(all.busy, all.span)),
+                  format_percent(ratio(all.compute, all.span)));
+  if (all.communication == 0) return text;
+  return text + fmt::format(", in collectives {} ({} of that behind compute)",
+                            format_percent(ratio(all.communication, all.span)),
+                            format_percent(ratio(all.overlapped, all.communication)));
+}
+
+void write_tallies(Page& page, std::string_view label, const std::vector<model::Tally>& tallies,
+                   bool are_buckets) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < std::min(tallies.size(), kMostTalliesShown); ++i) {
+    std::string name =
+        shorten(tallies[i].name.substr(tallies[i].name.starts_with("void ") ? 5 : 0), kLongestPath);
+    if (are_buckets) std::replace(name.begin(), name.end(), '_', ' ');
+    parts.push_back(fmt::format("{} {}", name, format_ms(to_ms(tallies[i].time))));
+  }
+  write_fact(page, label, join(parts, ", "));
+}
+
 void write_facts(Page& page, const Diagnosis& diagnosis) {
   page.blank_line();
+  if (!diagnosis.devices.empty())
+    write_fact(
+        page,
+        diagnosis.devices.size() == 1 ? "GPU" : count_of(std::ssize(diagnosis.devices), "GPU"),
+        describe_devices(diagnosis.devices));
+  if (diagnosis.trace) {
+    write_tallies(page, "Idle during", diagnosis.trace->idle, true);
+    write_tallies(page, "Top kernels", diagnosis.trace->kernels, false);
+    if (diagnosis.devices.empty())
+      write_tallies(page, "Top operators", diagnosis.trace->operators, false);
+  }
   for (std::size_t i = 0; i < std::min(diagnosis.loaders.size(), kMostLoaders); ++i) {
     const model::LoaderSummary& loader = diagnosis.loaders[i];
     if (!loader.item_ms) continue;
@@ -199,12 +240,12 @@ std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::stri
   write_headline(page, diagnosis);
   if (diagnosis.steps) write_ledger(page, diagnosis);
   write_findings(page, diagnosis);
-  if (diagnosis.steps) write_facts(page, diagnosis);
+  if (diagnosis.steps || diagnosis.trace) write_facts(page, diagnosis);
   if (!diagnosis.hot_lines.empty() && diagnosis.verdict != model::Verdict::Failed)
     write_hot_lines(page, diagnosis);
   for (const std::string& warning : diagnosis.warnings)
     page.write("Note: ", Ink::Yellow).wrap(warning).end_line();
-  if (diagnosis.steps && !details.empty())
+  if ((diagnosis.steps || diagnosis.trace || !diagnosis.findings.empty()) && !details.empty())
     page.write("Details: ", Ink::Bold).write(details).end_line();
   return page.text();
 }

@@ -103,7 +103,8 @@ def test_warnings_tracebacks_and_torchscript_show_none_of_the_hook(work):
             __repr__ = lambda self: 'data'
             __len__ = lambda self: 0
             __iter__ = lambda self: iter([1])
-        list(DataLoader(Understated()))
+        understated = DataLoader(Understated())
+        len(understated), list(understated)
         next(iter(DataLoader([1, 2], collate_fn=lambda items: 1 / 0)))
         """
     )

@@ -96,13 +96,27 @@ class Workspace:
     def report(self):
         return json.loads((self.folder / "run" / "report.json").read_text())
 
-    def report_from_recording(self):
-        done = self.call([STOKER, "report", "--json", "run"])
+    def stoker(self, *arguments, **options):
+        return self.call([STOKER, *map(str, arguments)], **options)
+
+    def report_on(self, *paths):
+        done = self.stoker("report", "--json", *paths)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
+    def report_from_recording(self):
+        return self.report_on("run")
+
     def wait_for(self, name):
         wait_until((self.folder / name).exists)
+
+
+def problems(report):
+    return [finding for finding in report["findings"] if finding["severity"] == "problem"]
+
+
+def causes(report):
+    return [finding["cause"] for finding in problems(report)]
 
 
 def wait_until(condition, seconds=120):

@@ -11,6 +11,7 @@ from time import monotonic_ns
 from .channel import GC, channel
 from .guard import guarded
 from .imports import when_imported
+from .options import read_options
 from .places import raising_place
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ _SHORTEST_COLLECTION_NS = 50_000
 
 
 def start(folder: str) -> None:
+    read_options(folder)
     channel.connect(folder)
     channel.note("python", version=sys.version.split()[0])
     os.register_at_fork(after_in_child=guarded(channel.after_fork))
@@ -78,12 +80,19 @@ def _time_collections() -> None:
     atexit.register(stop)
 
 
+def _both_ends(error: object) -> str:
+    """A worker's error holds its whole traceback, and what matters comes last."""
+    text = str(error)
+    return text if len(text) < 1900 else text[:900] + "\n" + text[-1000:]
+
+
 def _report_exception() -> None:
     error = getattr(sys, "last_value", None)
     if error is not None:
         channel.note(
             "exception",
             type=type(error).__name__,
-            message=error,
+            message=_both_ends(error),
+            causes=_both_ends(error.__cause__ or error.__context__ or ""),
             **raising_place(error.__traceback__),
         )

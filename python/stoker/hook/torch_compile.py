@@ -14,6 +14,7 @@ from .channel import channel
 from .places import calling_place
 from .torch_device import timer
 from .torch_model import models
+from .torch_trace import window
 from .torch_wrap import observe
 
 _MOST_NOTES_PER_FUNCTION = 16
@@ -64,6 +65,7 @@ def _mark_forward(*_: Any) -> bool:
 
 def _before_compile(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, int]:
     models.watches_weights = True
+    window.unsettle()
     timer.avoid_module_hooks()
     timer.before_rare_work()
     timer.suspended += 1

@@ -13,6 +13,7 @@ from .places import calling_place
 from .torch_anomaly import CheckTimer
 from .torch_device import timer
 from .torch_model import models
+from .torch_trace import window
 from .torch_wrap import callback, observe, torch
 
 _PROFILER_TOOL = 2  # sys.monitoring.PROFILER_ID, which cProfile takes from Python 3.12 on.
@@ -73,6 +74,8 @@ def _debug_flags() -> int:
 
 
 def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _BackwardPass:
+    if window.wanted:
+        window.before_backward()
     flags = _debug_flags()
     if not kwargs.get("accumulate_grad", True):
         flags |= events.GRADIENT_ONLY
@@ -119,6 +122,8 @@ def _after_update(optimizer: Any, *_: Any) -> None:
     channel.span(events.OPTIMIZER, start, end, _optimizer_id(optimizer))
     if timer.active:
         timer.boundary()
+    if window.wanted:
+        window.after_update()
     if models.surveying:
         models.count_from_optimizer(optimizer)
 

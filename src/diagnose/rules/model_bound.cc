@@ -97,10 +97,9 @@ std::string describe_layers(const Training& training) {
 MaybeFinding model_bound(const Training& training) {
   const Charges charges =
       training.ledger.where([](const Charge& c) { return is_model_work(c.work); });
-  const double cost_ms =
-      training.device
-          ? training.step_ms - exposed_ms(training.ledger.where([](const Charge&) { return true; }))
-          : total_ms(charges);
+  const double cost_ms = training.device
+                             ? training.step_ms - training.ledger.total(&Charge::idle_ms)
+                             : total_ms(charges);
   model::Finding finding{"model-bound", "The model itself sets the pace", cost_ms};
   if (const auto model = summarise_model(training.process))
     describe_parameters(*model, finding.evidence);

@@ -43,7 +43,7 @@ MaybeFinding recompilation(const Training& training) {
   if (at_limit && finding.cost_ms < threshold::kWorthANote * training.step_ms) {
     finding.title = "torch.compile recompiled until it gave up";
     finding.cost_ms.reset();
-  } else {
+  } else if (training.trace == nullptr) {
     finding.evidence.push_back(fmt::format(
         "{} in {}",
         count_of(std::ssize(training.steady_spans(model::SpanKind::Compile)), "compilation"),

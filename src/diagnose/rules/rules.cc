@@ -73,33 +73,41 @@ Input input_of(const Training& training, const Loader& loader) {
 
 std::vector<Finding> apply_rules(const Training& training) {
   std::vector<Finding> findings;
-  for (const Loader& loader : training.loaders) {
-    const Input input = input_of(training, loader);
-    add(findings, worker_restart(input));
-    add(findings, slow_sampler(input));
-    if (input.wait_ms > 0) add(findings, explain_wait(input));
+  if (training.trace != nullptr) {
+    add(findings, traced_wait(training));
+  } else {
+    for (const Loader& loader : training.loaders) {
+      const Input input = input_of(training, loader);
+      add(findings, worker_restart(input));
+      add(findings, slow_sampler(input));
+      if (input.wait_ms > 0) add(findings, explain_wait(input));
+    }
   }
   for (const auto rule : {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode,
-                          recompilation, starved_trainer}) {
+                          recompilation, starved_trainer, launch_bound, device_sync, slow_transfer,
+                          op_on_cpu, communication_bound}) {
     add(findings, rule(training));
   }
+  grade(findings, training.step_ms);
+  return findings;
+}
+
+void grade(std::vector<Finding>& findings, double step_ms) {
   std::erase_if(findings, [&](const Finding& finding) {
-    return finding.cost_ms && *finding.cost_ms < threshold::kWorthANote * training.step_ms;
+    return finding.cost_ms && *finding.cost_ms < threshold::kWorthANote * step_ms;
   });
   for (Finding& finding : findings) {
-    if (finding.cost_ms >= threshold::kProblem * training.step_ms) {
-      finding.severity = model::Severity::Problem;
+    if (finding.cost_ms) {
+      const bool is_problem = *finding.cost_ms >= threshold::kProblem * step_ms;
+      finding.severity = is_problem ? model::Severity::Problem : model::Severity::Note;
     }
     for (model::Fix& fix : finding.fixes) {
-      if (!fix.saves_at_most_ms) continue;
       // Something always remains of a step.
-      fix.ceiling = training.step_ms /
-                    std::max(training.step_ms - *fix.saves_at_most_ms, training.step_ms / 1000);
+      if (fix.saves_at_most_ms)
+        fix.ceiling = step_ms / std::max(step_ms - *fix.saves_at_most_ms, step_ms / 1000);
     }
   }
-  std::stable_sort(findings.begin(), findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.cost_ms > b.cost_ms; });
-  return findings;
+  model::sort_findings(findings);
 }
 
 }  // namespace stoker::diagnose::rules

@@ -19,7 +19,16 @@ MaybeFinding gc_pauses(const Training& training);
 MaybeFinding debug_mode(const Training& training);
 MaybeFinding recompilation(const Training& training);
 MaybeFinding starved_trainer(const Training& training);
+MaybeFinding launch_bound(const Training& training);
+MaybeFinding device_sync(const Training& training);
+MaybeFinding slow_transfer(const Training& training);
+MaybeFinding op_on_cpu(const Training& training);
+MaybeFinding communication_bound(const Training& training);
+MaybeFinding traced_wait(const Training& training);
 MaybeFinding model_bound(const Training& training);
+
+// The idle time between kernels that the host could have hidden, had it not waited for the device.
+double cost_of_synchronising_ms(const Training& training);
 
 // One loader, and what it costs per step.
 struct Input {
@@ -52,5 +61,7 @@ MaybeFinding slow_item(const Input& input);
 
 // The findings that are worth reporting, with their severity, costliest first.
 std::vector<model::Finding> apply_rules(const Training& training);
+// Drops small costs, sets severities and ceilings, and sorts.
+void grade(std::vector<model::Finding>& findings, double step_ms);
 
 }  // namespace stoker::diagnose::rules

@@ -13,17 +13,18 @@ namespace {
 
 constexpr std::size_t kMostOtherLines = 2;
 constexpr double kShareWorthNaming = 0.15;
+constexpr std::size_t kLongestTallyName = 60;
 
 }  // namespace
 
-std::vector<CostlyLine> costly_lines(const Charges& charges) {
+std::vector<CostlyLine> costly_lines(const Charges& charges, double Charge::*amount) {
   std::map<std::pair<std::string, int>, CostlyLine> lines;
   for (const Charge* charge : charges) {
     if (charge->user == nullptr) continue;
     // A comprehension has a frame of its own on its statement's line.
     CostlyLine& line = lines[{charge->user->file, charge->user->line}];
-    line.ms += charge->exposed_ms;
-    if (line.costliest != nullptr && line.costliest->exposed_ms >= charge->exposed_ms) continue;
+    line.ms += charge->*amount;
+    if (line.costliest != nullptr && line.costliest->*amount >= charge->*amount) continue;
     line.costliest = charge;
     line.user = charge->user;
   }
@@ -33,6 +34,21 @@ std::vector<CostlyLine> costly_lines(const Charges& charges) {
   std::stable_sort(sorted.begin(), sorted.end(),
                    [](const CostlyLine& a, const CostlyLine& b) { return a.ms > b.ms; });
   return sorted;
+}
+
+std::optional<model::Location> line_with_most(const Training& training, double Charge::*amount) {
+  const std::vector<CostlyLine> lines = costly_lines(
+      training.ledger.where([&](const Charge& charge) { return charge.*amount > 0; }), amount);
+  if (lines.empty() || lines.front().ms < kShareWorthNaming * training.ledger.total(amount))
+    return std::nullopt;
+  return locate(training.run.sources, *lines.front().user);
+}
+
+std::string describe_tally(const model::Tally& tally, int steps) {
+  const double count = static_cast<double>(tally.count) / std::max(steps, 1);
+  return fmt::format("{}, {} for {} per step", shorten(tally.name, kLongestTallyName),
+                     count == 1 ? "once" : format_number(count) + " times",
+                     format_ms(to_ms(tally.time) / std::max(steps, 1)));
 }
 
 model::Finding finding_for(std::string cause, std::string title, const Training& training,
@@ -67,7 +83,8 @@ std::string short_place(const model::Frame& frame) {
 std::string library_place(const model::Stack& stack) {
   const int user = model::innermost_user_frame(stack);
   for (int i = static_cast<int>(stack.size()) - 1; i > user; --i) {
-    if (model::is_hook_file(stack[i]->file)) continue;
+    if (model::is_hook_file(stack[i]->file) || stack[i]->file.ends_with("autograd/profiler.py"))
+      continue;
     return fmt::format("in {}:{} ({})", model::import_path(stack[i]->file), stack[i]->line,
                        stack[i]->function);
   }

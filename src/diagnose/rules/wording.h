@@ -16,7 +16,14 @@ struct CostlyLine {
 };
 
 // By exposed time, costliest first. Charges with no line of the user's are left out.
-std::vector<CostlyLine> costly_lines(const Charges& charges);
+std::vector<CostlyLine> costly_lines(const Charges& charges,
+                                     double Charge::*amount = &Charge::exposed_ms);
+
+// The line that has most of `amount`, if it has a fair share of it.
+std::optional<model::Location> line_with_most(const Training& training, double Charge::*amount);
+
+// "aten::item, 12 times for 3.1 ms per step".
+std::string describe_tally(const model::Tally& tally, int steps);
 
 // A finding for all of `charges`, at their costliest line, with the other lines as evidence.
 model::Finding finding_for(std::string cause, std::string title, const Training& training,

@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "diagnose/charts/charts.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using model::HostUsage;
+using model::Series;
+using Points = std::vector<std::pair<double, double>>;
+
+constexpr std::size_t kMostPoints = 240;
+
+Points thinned(const Points& points) {
+  const std::size_t together = (points.size() + kMostPoints - 1) / kMostPoints;
+  Points means;
+  for (std::size_t first = 0; first < points.size(); first += together) {
+    const std::size_t count = std::min(together, points.size() - first);
+    auto& [time, value] = means.emplace_back();
+    for (std::size_t i = first; i < first + count; ++i) {
+      time += points[i].first / count;
+      value += points[i].second / count;
+    }
+  }
+  return means;
+}
+
+// `value(earlier, later)` for each pair of readings that touches the window.
+template <typename Usage, typename Value>
+Points points_of(const std::vector<Usage>& readings, Interval window, const Value& value) {
+  Points points;
+  for (std::size_t i = 1; i < readings.size(); ++i) {
+    const Interval time = Interval{readings[i - 1].time, readings[i].time}.within(window);
+    const std::optional<double> found = value(readings[i - 1], readings[i]);
+    if (found && time.length() > 0)
+      points.emplace_back(to_seconds(time.start - window.start + time.length() / 2.0), *found);
+  }
+  return thinned(points);
+}
+
+// How fast a running total grows, per nanosecond times `scale`.
+auto growth_of(model::Reading HostUsage::*total, double scale = 1) {
+  return [=](const HostUsage& a, const HostUsage& b) -> std::optional<double> {
+    if (!(a.*total) || !(b.*total)) return std::nullopt;
+    return std::max<double>(ratio(*(b.*total) - *(a.*total), b.time - a.time), 0) * scale;
+  };
+}
+
+Points device_busy(const Training& training) {
+  const Interval window = training.steady.window;
+  // Timing events cover some steps only, and a part of a step says little.
+  const auto bins = training.trace != nullptr
+                        ? kMostPoints
+                        : std::clamp<std::size_t>(training.steady.steps / 4, 1, kMostPoints);
+  const Nanos width = window.length() / static_cast<Nanos>(bins) + 1;
+  Points points;
+  for (Nanos start = window.start; start < window.end; start += width) {
+    const Interval time = Interval{start, start + width}.within(window);
+    const Nanos timed = training.device->timed.overlap(time);
+    if (timed == 0 || (training.trace == nullptr && to_ms(timed) < training.step_ms)) continue;
+    points.emplace_back(to_seconds(start - window.start + time.length() / 2.0),
+                        100 * (1 - ratio(training.device->idle.overlap(time), timed)));
+  }
+  return points;
+}
+
+}  // namespace
+
+std::vector<Series> draw_series(const Training& training) {
+  const Interval window = training.steady.window;
+  const auto of_host = [&](const auto& value) {
+    return points_of(training.run.host_usage, window, value);
+  };
+  const auto others = [](const HostUsage& a, const HostUsage& b) -> std::optional<double> {
+    const auto all = growth_of(&HostUsage::busy_ns)(a, b);
+    const auto own = growth_of(&HostUsage::job_cpu_ns)(a, b);
+    if (!all || !own || a.allowed_cpus != b.allowed_cpus) return std::nullopt;
+    return std::max(*all - *own, 0.0);
+  };
+  const auto used_memory = [](const HostUsage&, const HostUsage& b) -> std::optional<double> {
+    if (!b.memory_bytes || !b.available_bytes) return std::nullopt;
+    return *b.memory_bytes - *b.available_bytes;
+  };
+  const auto resident = [](const model::ProcessUsage&, const model::ProcessUsage& b) {
+    return std::optional<double>(b.resident_bytes);
+  };
+  const std::optional<double> memory =
+      training.run.host_usage.empty() ? std::nullopt : training.run.host_usage.back().memory_bytes;
+
+  std::vector<Series> series = {
+      {"Device", "computing", "%", 100, training.device ? device_busy(training) : Points{}},
+      {"CPU", "this job", "cores", training.host.cores, of_host(growth_of(&HostUsage::job_cpu_ns))},
+      {"CPU", "others", "cores", training.host.cores, of_host(others)},
+      {"Memory", "machine", "B", memory, of_host(used_memory)},
+      {"Memory", "trainer", "B", memory, points_of(training.process.usage, window, resident)},
+      {"Disk", "read", "B/s", {}, of_host(growth_of(&HostUsage::read_bytes, kSecond))},
+      {"Disk", "written", "B/s", {}, of_host(growth_of(&HostUsage::written_bytes, kSecond))}};
+  std::erase_if(series, [](const Series& each) { return each.points.empty(); });
+  return series;
+}
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "diagnose/traces/trace_diagnosis.h"
+
+namespace stoker::diagnose {
+
+// A collective ends everywhere at about the same time, so the rank on which it was shortest came
+// last, and the others waited for the difference. This needs no common clock. Lists are by rank.
+struct Arrivals {
+  int collectives = 0;
+  std::vector<int> times_last;
+  std::vector<Nanos> kept_waiting;  // What a typical other rank waited for this one.
+  std::vector<Nanos> waited;
+  std::vector<Nanos> in_collectives;
+  std::vector<Nanos> waited_at_start;  // Profilers do not start together, which is no one's fault.
+};
+
+// Nothing unless every rank ran the same collectives.
+std::optional<Arrivals> compare_arrivals(const std::vector<TracedRank>& ranks);
+
+// Divides each rank's cost of communication into waiting and transfer. If the waiting is a problem,
+// returns a rank that waits, whose ledger should speak for the job.
+std::optional<int> separate_waiting(const Arrivals& arrivals, std::vector<model::Diagnosis>& ranks);
+
+}  // namespace stoker::diagnose

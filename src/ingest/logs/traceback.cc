@@ -1,0 +1,39 @@
+#include "ingest/logs/traceback.h"
+
+#include "base/pattern.h"
+#include "base/text.h"
+#include "model/source.h"
+
+namespace stoker::ingest {
+
+void read_traceback(std::string_view text, model::Message& message) {
+  constexpr std::size_t kLongestText = 300;
+  static const Pattern frame(R"re(File "([^"]+)", line (\d+), in (\S+))re");
+  static const Pattern exception(
+      R"((?:^|[\]:)] ?)([A-Za-z_][\w.]*(?:Error|Exception|Interrupt|Exit))(?::\s*(.*)|\s*)$)");
+  static const Pattern indented(R"((^|[\]:)] ?)    \S)");
+  const std::string own_prefix =
+      message.printed_by ? "[rank" + std::to_string(*message.printed_by) + "]:" : "";
+  bool after_users_frame = false;
+
+  for (const std::string_view line : split(text, '\n')) {
+    if (contains(line, "[rank") && !own_prefix.empty() && !contains(line, own_prefix)) continue;
+    const bool shows_source = std::exchange(after_users_frame, false);
+    if (const auto place = frame.groups_in(line)) {
+      if (!model::is_user_file((*place)[0])) continue;
+      message.raised_at = {{std::string((*place)[0]), parse_integer<int>((*place)[1]).value_or(0),
+                            std::string((*place)[2])}};
+      after_users_frame = true;
+    } else if (indented.found_in(line.substr(0, line.find("    ") + 5)) && contains(line, "    ")) {
+      if (shows_source && message.raised_at)
+        message.raised_at->text = shorten(trim(line.substr(line.find("    "))), kLongestText);
+    } else if (const auto raised = exception.groups_in(line)) {
+      message.values["type"] = (*raised)[0];
+      message.values["text"] = shorten((*raised)[1], kLongestText);
+
+      return;
+    }
+  }
+}
+
+}  // namespace stoker::ingest
