@@ -1,4 +1,4 @@
-"""Times `stoker report` against Holistic Trace Analysis, and on generated traces of growing size."""
+"""Times `stoker report` against Holistic Trace Analysis, and on huge generated traces."""
 
 import argparse
 import os

@@ -20,6 +20,12 @@ bool computes_on_host(const Code& code, int line, const std::string& statement) 
   return host.found_in(function) && !tensors.found_in(function);
 }
 
+bool copies_to_device(const std::string& statement) {
+  static const Pattern copies(
+      R"(\.(cuda|pin_memory)\(|\.to\(\s*(\w*\.)*(device|dev|gpu|rank|local_rank|""))");
+  return copies.found_in(statement);
+}
+
 // Opening, writing and syncing a file belong to whatever is being written.
 std::optional<Work> output_at(const Code& code, int line, const std::string& statement) {
   static const Pattern saves(
@@ -59,6 +65,12 @@ Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool 
   const StackReading& reading = reader_.read(sample.stack);
   if (phase.is_gap()) {
     const Work work = classify_in_gap(reading, phase);
+    // A batch that is no plain tensor has a `to` of its own, written in Python.
+    if (work == Work::Python && reading.through_framework && !reading.in_host_library &&
+        traits_.on_device && sample.gil == model::Gil::Released &&
+        copies_to_device(statement_at(code_of(sources_, reading.user->file), reading.user->line))) {
+      return Work::Transfer;
+    }
     // A print, a logger or a library that reads a tensor spins there until the device catches up.
     const bool spins =
         device_is_busy && sample.gil == model::Gil::Released && wants_cpu(sample.state);
@@ -125,8 +137,6 @@ Work Classifier::tensor_work(const StackReading& reading, const Phase& phase) co
 }
 
 Classifier::LineKind Classifier::kind_of(const model::Frame& frame, const Line& line) const {
-  static const Pattern copies(
-      R"(\.(cuda|pin_memory)\(|\.to\(\s*(\w*\.)*(device|dev|gpu|rank|local_rank|""))");
   static const Pattern uses_gradients(R"(\.grad\b)");
   const Code& code = code_of(sources_, frame.file);
   const std::string statement = statement_at(code, frame.line);
@@ -142,8 +152,8 @@ Classifier::LineKind Classifier::kind_of(const model::Frame& frame, const Line& 
       line.holding_gil * traits_.sample_ms_per_batch >= threshold::kPythonMsPerBatch;
   if (interprets || line.asleep >= threshold::kAsleepShare * line.samples) return LineKind::Python;
   if (computes_on_host(code, frame.line, statement)) return LineKind::Python;
-  return traits_.on_device && copies.found_in(statement) ? LineKind::Copy
-                                                         : LineKind::TensorOperation;
+  return traits_.on_device && copies_to_device(statement) ? LineKind::Copy
+                                                          : LineKind::TensorOperation;
 }
 
 }  // namespace stoker::diagnose

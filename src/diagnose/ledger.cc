@@ -9,7 +9,7 @@ namespace stoker::diagnose {
 namespace {
 
 constexpr int kFewestTimedSamples = 4;
-constexpr double kHiddenBelow = 0.1;
+constexpr double kHiddenBelow = 0.3;
 
 struct Exposure {
   double timed = 0;

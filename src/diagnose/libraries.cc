@@ -36,6 +36,8 @@ std::vector<LibraryRule> library_rules() {
       R"(|^tqdm/.*:(update|refresh|display|set_\w+|write|close)$|^pandas/.*:to_(csv|json|string)$)"
       R"(|^torchvision/utils\.py:(save_image|make_grid)|^PIL/Image\.py:save$|lightning\w*/.*loggers/)");
   add(Work::Communication, R"(^torch/distributed/(distributed_c10d|c10d_logger)\.py)");
+  add(Work::Transfer,
+      R"(:(move_data_to_device|send_to_device|transfer_batch_to_device|_prepare_inputs?)$)");
   add(Work::DeviceWait, R"(^torch/(cuda|accelerator)/.*:synchronize$)");
   add(Work::Optimizer,
       R"(^torch/optim/|^torch/nn/utils/clip_grad\.py|^torch/(cuda/)?amp/grad_scaler\.py|^torch/.*:zero_grad$)");
@@ -99,7 +101,14 @@ int fetch_frame(const model::Stack& stack) {
 
 // Of all that a fetch calls, the hook wraps only collate_fn.
 bool is_in_collate(const model::Stack& from_fetch) {
-  return from_fetch.size() > 1 && model::is_hook_file(from_fetch[1]->file);
+  static const Pattern fetches_items(R"(^(__getitems?__|__iter__|__next__|<listcomp>|<genexpr>)$)");
+  if (from_fetch.size() < 2) return false;
+  if (model::is_hook_file(from_fetch[1]->file)) return true;
+  // Without the hook, the map-style fetcher is told by its place in the file.
+  constexpr int kFirstLineOfMapFetcher = 46;
+  return contains(from_fetch[1]->function, "collate") ||
+         (from_fetch[0]->line >= kFirstLineOfMapFetcher &&
+          !fetches_items.found_in(from_fetch[1]->function));
 }
 
 bool is_in_sampler(const model::Stack& stack) {

@@ -32,12 +32,14 @@ void put_first_on_python_path(const std::string& folder) {
 
 }  // namespace
 
-StartedJob start_job(const std::vector<std::string>& command, const std::string& hook_folder,
-                     const BlockedSignals& signals) {
+StartedJob start_job(const std::vector<std::string>& command,
+                     const std::map<std::string, std::string>& environment,
+                     const std::string& hook_folder, const BlockedSignals& signals) {
   Pipe failure = make_pipe();
   StartedJob job{fork()};
   if (job.pid < 0) throw system_error("cannot start a process");
   if (job.pid == 0) {
+    for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
     put_first_on_python_path(hook_folder);
     // The hook repeats this in every Python; here it also covers one that skips the hook.
     prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);

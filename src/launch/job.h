@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,10 +13,11 @@ struct StartedJob {
   int exec_errno = 0;  // Not 0 if the command could not be run.
 };
 
-// Starts the command with this process's descriptors and environment, and with `hook_folder` put
-// first on PYTHONPATH.
-StartedJob start_job(const std::vector<std::string>& command, const std::string& hook_folder,
-                     const BlockedSignals& signals);
+// Starts the command with this process's descriptors, its environment and `environment`, and
+// `hook_folder` put first on PYTHONPATH.
+StartedJob start_job(const std::vector<std::string>& command,
+                     const std::map<std::string, std::string>& environment,
+                     const std::string& hook_folder, const BlockedSignals& signals);
 
 // Turns this process into the command. Returns an exit code only if that fails.
 int become_job(const std::vector<std::string>& command);

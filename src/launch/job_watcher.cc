@@ -88,6 +88,8 @@ void JobWatcher::drain(Watched& watched, bool final) {
   if (events.lost > 0) run_.counters["lost_events"] += events.lost;
   for (const model::Span& span : events.spans) {
     if (span.kind == SpanKind::WorkerStarted) watch(static_cast<int>(span.count)).loads = true;
+    // TensorFlow runs the Python parts of an input pipeline on threads of its own.
+    if (span.kind == SpanKind::Fetch && watched.trains) watched.sampler.add_thread(span.thread);
     if (!is_training(span.kind) || watched.loads) continue;
     watched.trains = true;
     watched.sampler.add_thread(span.thread);

@@ -61,8 +61,10 @@ int exit_like(const model::Ending& ending) {
 std::map<std::string, std::string> hook_options(const RunOptions& options,
                                                 const RunFolder& folder) {
   const std::string base = folder.path.starts_with('/') ? "" : describe_start({}).folder + "/";
-  return {{"evidence", base + folder.path + "/" + kEvidenceFolder},
-          {"trace_steps", std::to_string(options.trace_steps)}};
+  std::map<std::string, std::string> all = options.hook_options;
+  all["evidence"] = base + folder.path + "/" + kEvidenceFolder;
+  all["trace_steps"] = std::to_string(options.trace_steps);
+  return all;
 }
 
 class Supervisor {
@@ -80,7 +82,8 @@ class Supervisor {
   }
 
   int run() {
-    const StartedJob job = start_job(options_.command, hook_.path(), signals_);
+    const StartedJob job =
+        start_job(options_.command, options_.environment, hook_.path(), signals_);
     if (job.exec_errno != 0) {
       clear_away();
       return complain_of_command(options_.command.front(), job.exec_errno);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@ struct RunOptions {
   std::optional<double> report_after_s;
   std::optional<double> stop_after_s;
   int trace_steps = 0;
+  std::map<std::string, std::string> hook_options;
+  std::map<std::string, std::string> environment;  // Set for the job.
 };
 
 // Runs the job, has it recorded and prints the diagnosis. Returns the job's exit code; if a signal

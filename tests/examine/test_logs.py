@@ -15,7 +15,7 @@ def watchdog(rank, operation="ALLREDUCE", elements=4096):
 
 def progress(rank, enqueued):
     return (
-        f"[rank{rank}]:[E626 10:01:02.1 ProcessGroupNCCL.cpp:1] [PG ID 0 PG GUID 0(default_pg) Rank "
+        f"[rank{rank}]:[E626 10:01:02 ProcessGroupNCCL.cpp:1] [PG ID 0 PG GUID 0(default_pg) Rank "
         f"{rank}]  failure detected by watchdog at work sequence id: 88 PG status: last enqueued "
         f"work: {enqueued}, last completed work: 87\n"
     )
@@ -27,7 +27,8 @@ def out_of_memory(others="", allocated="5.00 GiB", spare="100.00 MiB"):
         "    out = model(x)\ntorch.OutOfMemoryError: CUDA out of memory. Tried to allocate 512.00 "
         f"MiB. GPU 1 has a total capacty of 23.65 GiB of which 20.00 MiB is free. {others}Including"
         " non-PyTorch memory, this process has 6.00 GiB memory in use. Of the allocated memory "
-        f"{allocated} is allocated by PyTorch, and {spare} is reserved by PyTorch but unallocated.\n"
+        f"{allocated} is allocated by PyTorch, and {spare} is reserved by PyTorch but "
+        "unallocated.\n"
     )
 
 

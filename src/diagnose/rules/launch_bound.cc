@@ -13,8 +13,8 @@ MaybeFinding launch_bound(const Training& training) {
   const double cost_ms = gaps_ms - training.profiler_ms.value_or(0);
   if (cost_ms < threshold::kWorthANote * training.step_ms) return std::nullopt;
 
-  model::Finding finding{"launch-bound",
-                         "The device runs kernels faster than the host can launch them", cost_ms};
+  model::Finding finding{"launch-bound", "Kernels finish faster than the host launches them",
+                         cost_ms};
   finding.where = line_with_most(training, &Charge::launch_ms);
   finding.evidence.push_back(fmt::format(
       "the device is idle for {} per step between the model's kernels", format_ms(gaps_ms)));

@@ -43,7 +43,7 @@ NameRole role_of(std::string_view name) {
   static const Pattern reshapes(
       R"((?i)(::|: |^)_?(unsafe_?)?((un)?flatten|view|reshape|t|transpose|permute|expand|narrow|slice|select|split|chunk)"
       R"(|unbind|(un)?squeeze|as_?strided|alias|detach|empty|new_empty|resize|set|lift|record_stream|is|accumulategrad))"
-      R"((_\w*|Backward\d*)?$|(Sum|Add|Clone|ToCopy)Backward)");
+      R"((_\w*|Backward\d*)?$|(Sum|Add|Cat|Stack|Clone)Backward)");
   return {.work = work_named_in_trace(name),
           .synchronises = synchronising.found_in(name),
           .copies = copying.found_in(name),

@@ -70,5 +70,5 @@ function timeSection() {
   const x = (time) => PLOT.left + (time / seconds) * (PLOT.width - PLOT.left);
   const panels = [...new Set(charts.series.map((series) => series.panel))];
   return section("Over time", "The steady state. A step is as wide as it is long, and all panels share the time axis.",
-    charts.steps.length > 0 && stepsPanel(x), panels.map((name) => seriesPanel(name, x)), timeAxis(seconds, x));
+    charts.steps.length > 1 && stepsPanel(x), panels.map((name) => seriesPanel(name, x)), timeAxis(seconds, x));
 }
