@@ -21,8 +21,9 @@ void read_traceback(std::string_view text, model::Message& message) {
     const bool shows_source = std::exchange(after_users_frame, false);
     if (const auto place = frame.groups_in(line)) {
       if (!model::is_user_file((*place)[0])) continue;
-      message.raised_at = {{std::string((*place)[0]), parse_integer<int>((*place)[1]).value_or(0),
-                            std::string((*place)[2])}};
+      message.raised_at =
+          model::Location{{std::string((*place)[0]), parse_integer<int>((*place)[1]).value_or(0),
+                           std::string((*place)[2])}};
       after_users_frame = true;
     } else if (indented.found_in(line.substr(0, line.find("    ") + 5)) && contains(line, "    ")) {
       if (shows_source && message.raised_at)

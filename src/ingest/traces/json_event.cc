@@ -25,8 +25,8 @@ std::string_view text_of(ondemand::value value) {
 // Calls `visit(key, value)` until it returns false. False if the object is malformed.
 template <typename Visit>
 bool for_each_member(simdjson::simdjson_result<ondemand::object> found, const Visit& visit) {
-  ondemand::object object;
-  if (std::move(found).get(object) != simdjson::SUCCESS) return false;
+  if (found.error() != simdjson::SUCCESS) return false;
+  ondemand::object object = found.value_unsafe();
   for (auto member : object) {
     ondemand::field field;
     if (std::move(member).get(field) != simdjson::SUCCESS) return false;
