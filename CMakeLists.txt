@@ -35,4 +35,5 @@ add_subdirectory(src)
 
 if(STOKER_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(tests/stand_ins/nvml)
 endif()

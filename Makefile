@@ -2,7 +2,7 @@
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 BIN := .venv/bin
 BUILD := build/dev
-CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.cpp' -o -name '*.h')
 INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
 
 .PHONY: demo test test-all lint format install install-dev
@@ -40,11 +40,11 @@ install-dev: .venv/ready
 	scripts/install-system-packages --dev
 	$(INSTALL) -Ccmake.define.STOKER_TESTS=ON .
 
-.venv/ready: requirements-dev.txt
+.venv/ready: requirements-dev.txt tests/stand_ins/nvml/requirements.txt
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade 'pip>=23.1'
-	$(BIN)/pip install -r requirements-dev.txt
+	$(BIN)/pip install $(addprefix -r ,$^)
 	touch $@
 
 .venv/slow-ready: requirements-slow.txt .venv/ready

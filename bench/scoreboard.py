@@ -5,15 +5,20 @@ import json
 import os
 import re
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from staging import STAGES, CannotStage
+
 SCENARIOS = Path(__file__).resolve().parent / "scenarios"
 STAND_INS = SCENARIOS.parents[1] / "tests" / "stand_ins" / "site-packages"
+ATTACH_SECONDS = "5"
 NOT_SCENARIOS = {"common", "on_device"}
 
 
@@ -36,6 +41,14 @@ class Outcome:
         first = self.problems[0]["cause"] if self.problems else None
         return first in self.planted and all(map(self.finding, self.planted))
 
+    def is_confidently_wrong(self):
+        if self.problems:
+            return self.problems[0]["cause"] not in self.planted
+        return bool(self.planted) and self.report["verdict"] == "healthy"
+
+    def lines(self):
+        return [self.has_right_line(cause) for cause, line in self.planted.items() if line]
+
     def has_right_line(self, cause):
         where = (self.finding(cause) or {}).get("where") or {}
         return (Path(where.get("file", "")).stem, where.get("line")) == (
@@ -56,47 +69,68 @@ def scenario_names():
 
 def planted_in(name):
     lines = (SCENARIOS / f"{name}.py").read_text().splitlines()
-    marks = ((re.search(r"# planted: (\S+)", line), n) for n, line in enumerate(lines, start=1))
-    return {mark[1]: number + 1 for mark, number in marks if mark}
+    pattern = re.compile(r"# planted( without a line)?: (\S+)")
+    marks = ((pattern.search(line), number) for number, line in enumerate(lines, start=1))
+    return {mark[2]: None if mark[1] else number + 1 for mark, number in marks if mark}
 
 
-def run_scenario(stoker, name, fixed=False, seconds=4, keep=None):
-    with tempfile.TemporaryDirectory() as folder:
+def stage_of(name):
+    named = re.search(r"# staged: (\w+)", (SCENARIOS / f"{name}.py").read_text())
+    return named[1] if named else "gpu" if name.startswith("device_") else "nothing"
+
+
+def under_run(stoker, prefix, script, folder, environment):
+    options = ["--out", "run", "--hang-after", "6", "--stop-after", "300"]
+    command = [*prefix, stoker, "run", *options, "--", *script]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=300)
+    return done.returncode, done.stderr.decode()
+
+
+def under_attach(stoker, prefix, script, folder, environment):
+    options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    environment = {**environment, "SCENARIO_SECONDS": "600"}
+    with subprocess.Popen(
+        [*prefix, *script], env=environment, start_new_session=True, **options
+    ) as job:
+        while job.poll() is None and not Path(folder, "warm").exists():
+            time.sleep(0.05)
+        attach = [stoker, "attach", "--out", "run", "--seconds", ATTACH_SECONDS, str(job.pid)]
+        subprocess.run(attach, env=environment, check=True, **options)
+        os.killpg(job.pid, signal.SIGKILL)
+    return 0, ""
+
+
+def run_scenario(stoker, name, fixed=False, seconds=4, keep=None, watch=under_run):
+    is_staged = not fixed or stage_of(name) == "gpu"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        STAGES[stage_of(name) if is_staged else "nothing"](folder) as (prefix, variables),
+    ):
         environment = {
             **os.environ,
+            **variables,
             "PYTHONPATH": str(STAND_INS),
             "SCENARIO_SECONDS": str(seconds),
             "STOPWATCH": "stopwatch.json",
         }
         script = [sys.executable, SCENARIOS / f"{name}.py", *(["--fixed"] if fixed else [])]
-        done = subprocess.run(
-            [stoker, "run", "--out", "run", "--", *script],
-            cwd=folder,
-            env=environment,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            timeout=300,
-        )
-        if done.returncode:
-            raise RuntimeError(f"{name} failed:\n{done.stderr[-3000:]}")
+        status, errors = watch(stoker, prefix, script, folder, environment)
+        if status and not name.startswith("fault_"):
+            raise RuntimeError(f"{name} failed:\n{errors[-3000:]}")
         if keep:
-            shutil.copytree(
-                Path(folder, "run"),
-                tempfile.mkdtemp(prefix=name + ".", dir=keep),
-                dirs_exist_ok=True,
-            )
-        report, stopwatch = (
-            json.loads(Path(folder, file).read_text())
-            for file in ("run/report.json", "stopwatch.json")
-        )
+            kept = tempfile.mkdtemp(prefix=name + ".", dir=keep)
+            shutil.copytree(Path(folder, "run"), kept, dirs_exist_ok=True)
+        report = json.loads(Path(folder, "run/report.json").read_text())
+        timed = Path(folder, "stopwatch.json")
+        is_timed = timed.exists() and not name.startswith("fault_")
+        stopwatch = json.loads(timed.read_text()) if is_timed else {}
     return Outcome(name, {} if fixed else planted_in(name), report, stopwatch)
 
 
 def cost_errors(outcome, twin):
     errors = {}
     for cause in outcome.planted:
-        truth = outcome.stopwatch["cost_ms"].get(cause)
+        truth = outcome.stopwatch.get("cost_ms", {}).get(cause)
         if truth is None and twin:
             truth = outcome.stopwatch["step_ms"] - twin.stopwatch["step_ms"]
         if truth and outcome.finding(cause):
@@ -106,19 +140,19 @@ def cost_errors(outcome, twin):
 
 def describe(outcome, errors, twin):
     if outcome.planted:
-        right = outcome.has_right_causes() and all(map(outcome.has_right_line, outcome.planted))
+        right = outcome.has_right_causes() and all(outcome.lines())
     else:
         right = outcome.report["verdict"] == "healthy"
-    step_ms = outcome.report["steps"]["mean_ms"]
-    parts = [
-        f"{'ok  ' if right else 'MISS'} {outcome.name:<32} {outcome.report['verdict']:<8}",
-        f"{step_ms:6.1f} ms ({outcome.step_error():+5.1%})",
-        f"unexplained {outcome.unexplained_share():4.1%}",
-    ]
+    parts = [f"{'ok  ' if right else 'MISS'} {outcome.name:<32} {outcome.report['verdict']:<8}"]
+    step_ms = (outcome.report["steps"] or {}).get("mean_ms")
+    if step_ms:
+        error = f" ({outcome.step_error():+5.1%})" if outcome.stopwatch else ""
+        parts += [f"{step_ms:6.1f} ms{error}", f"unexplained {outcome.unexplained_share():4.1%}"]
     for finding in outcome.problems:
         cause, line = finding["cause"], (finding["where"] or {}).get("line")
+        share = f" {finding['cost_ms'] / step_ms:.0%}" if finding["cost_ms"] else ""
         error = f" ({errors[cause]:+.0%})" if cause in errors else ""
-        parts.append(f"{cause}:{line} {finding['cost_ms'] / step_ms:.0%}{error}")
+        parts.append(f"{cause}:{line}{share}{error}")
     if twin:
         left = "".join(f" {finding['cause']}" for finding in twin.problems)
         parts.append(f"| twin {twin.stopwatch['step_ms']:.1f} ms {twin.report['verdict']}{left}")
@@ -137,11 +171,12 @@ def report_share(label, results, goal):
 def summarise(outcomes, errors):
     slow = [outcome for outcome in outcomes if outcome.planted]
     healthy = [outcome for outcome in outcomes if not outcome.planted]
+    outcomes = [outcome for outcome in outcomes if outcome.stopwatch]
     step_errors = [outcome.step_error() for outcome in outcomes]
     counted = [o.report["steps"]["count"] == o.stopwatch["steps"] for o in outcomes]
     met = [
         report_share("right cause", [o.has_right_causes() for o in slow], 0.95),
-        report_share("right line", [o.has_right_line(c) for o in slow for c in o.planted], 0.90),
+        report_share("right line", [right for o in slow for right in o.lines()], 0.90),
         report_share(
             "healthy called healthy", [o.report["verdict"] == "healthy" for o in healthy], 0.95
         ),
@@ -159,29 +194,49 @@ def summarise(outcomes, errors):
     return all(met)
 
 
+def summarise_attach(outcomes):
+    slow = [outcome for outcome in outcomes if outcome.planted]
+    right = [bool(o.problems) and not o.is_confidently_wrong() for o in slow]
+    never_wrong = [not outcome.is_confidently_wrong() for outcome in outcomes]
+    return report_share("right cause", right, 0.8) & report_share("not wrong", never_wrong, 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="parts of scenario names (default: all)")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=4, help="of training in each run")
     parser.add_argument("--twins", action="store_true", help="run every fixed twin too")
+    parser.add_argument("--attach", action="store_true", help="score `stoker attach` instead")
     parser.add_argument("--keep", help="a folder in which to keep the recordings")
     parser.add_argument("--stoker", default=Path(sys.executable).with_name("stoker"))
     options = parser.parse_args()
     names = [n for n in scenario_names() if any(part in n for part in options.names or [""])]
 
+    watch = under_attach if options.attach else under_run
+    if options.attach:
+        names = [name for name in names if not name.startswith("fault_")]
+
     outcomes, all_errors = [], []
     for name in names * options.rounds:
-        outcome = run_scenario(options.stoker, name, False, options.seconds, options.keep)
+        try:
+            outcome = run_scenario(
+                options.stoker, name, False, options.seconds, options.keep, watch
+            )
+        except CannotStage as reason:
+            print(f"skip {name}: {reason}")
+            continue
         twin = None
-        if outcome.planted and (options.twins or not outcome.stopwatch["cost_ms"]):
+        is_timed = outcome.planted and outcome.stopwatch
+        if is_timed and (options.twins or not outcome.stopwatch["cost_ms"]):
             twin = run_scenario(options.stoker, name, True, options.seconds)
         errors = cost_errors(outcome, twin)
         print(describe(outcome, errors, twin), flush=True)
         outcomes.append(outcome)
         all_errors += errors.values()
     print()
-    return 0 if summarise(outcomes, all_errors) else 1
+    met = summarise_attach(outcomes) if options.attach else summarise(outcomes, all_errors)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

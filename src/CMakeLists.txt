@@ -17,13 +17,15 @@ stoker_embed(${CMAKE_CURRENT_BINARY_DIR}/page_files.inc ${CMAKE_CURRENT_SOURCE_D
 
 stoker_library(base deps::fmt deps::re2)
 stoker_library(model stoker_base)
-stoker_library(probe stoker_model deps::elf)
+find_package(Threads REQUIRED)
+stoker_library(probe stoker_model deps::elf Threads::Threads ${CMAKE_DL_LIBS})
 stoker_library(recording stoker_model deps::sqlite)
 stoker_library(ingest stoker_model deps::zlib deps::simdjson deps::protozero deps::json)
 stoker_library(diagnose stoker_model)
 stoker_library(examine stoker_recording stoker_ingest stoker_diagnose)
 stoker_library(report stoker_model deps::json)
-stoker_library(launch stoker_probe stoker_examine stoker_report)
+stoker_library(check stoker_probe)
+stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})

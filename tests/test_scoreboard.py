@@ -33,7 +33,7 @@ HEALTHY = [
 def test_the_planted_cause_and_line_are_found(name):
     outcome = run_scenario(STOKER, name, seconds=2)
     assert outcome.has_right_causes(), outcome.report
-    assert all(map(outcome.has_right_line, outcome.planted)), outcome.report
+    assert all(outcome.lines()), outcome.report
     assert outcome.problems[0]["where"]["text"]
     assert outcome.problems[0]["fixes"]
     assert outcome.report["steps"]["count"] == outcome.stopwatch["steps"]

@@ -30,6 +30,8 @@ class Stopwatch:
 
     def tick(self):
         self.ticks.append((time.monotonic(), dict(self.costs)))
+        if len(self.ticks) == WARMUP_STEPS and "STOPWATCH" in os.environ:
+            open("warm", "w").close()
 
     def running(self):
         if len(self.ticks) < WARMUP_STEPS + 3 * self.period:

@@ -23,6 +23,24 @@ inline Nanos now(clockid_t clock = CLOCK_MONOTONIC) {
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 
+// Says when it is time again for something that recurs.
+class Every {
+ public:
+  explicit Every(Nanos interval) : interval_(interval) {}
+
+  void set_interval(Nanos interval) { interval_ = interval; }
+  bool is_due() {
+    const Nanos time = now();
+    if (last_ != 0 && time < last_ + interval_) return false;
+    last_ = time;
+    return true;
+  }
+
+ private:
+  Nanos interval_;
+  Nanos last_ = 0;
+};
+
 inline void sleep_for(Nanos duration) {
   const timespec time = to_timespec(duration);
   nanosleep(&time, nullptr);

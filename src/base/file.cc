@@ -105,6 +105,12 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
+std::string read_link(const std::string& path) {
+  std::array<char, 4096> target;
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  return {target.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
+}
+
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool is_folder(const std::string& path) {

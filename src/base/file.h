@@ -55,6 +55,8 @@ void write_output(const std::string& path, std::string_view bytes, std::string_v
 // Sorted names, without "." and "..". Empty if the folder cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
 
+// Empty on failure.
+std::string read_link(const std::string& path);
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 void make_folders(const std::string& path);

@@ -12,6 +12,7 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+std::string in_capitals(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string_view file_name(std::string_view path);
 

@@ -1,8 +1,11 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/attach_command.h"
+#include "cli/check_command.h"
 #include "cli/report_command.h"
 #include "cli/run_command.h"
+#include "cli/top_command.h"
 #include "launch/child.h"
 
 namespace stoker::cli {
@@ -16,8 +19,7 @@ int dispatch(std::vector<std::string> words) {
   app.set_version_flag("--version", "stoker " STOKER_VERSION);
   app.require_subcommand(0, 1);
   const std::vector<Command> commands = {
-      add_run(app, words),
-      add_report(app),
+      add_run(app, words), add_attach(app), add_top(app), add_check(app), add_report(app),
   };
   try {
     std::reverse(words.begin(), words.end());

@@ -3,20 +3,13 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/seconds.h"
 #include "launch/supervisor.h"
 
 namespace stoker::cli {
 namespace {
 
-constexpr double kLongestWaitSeconds = 1e8;
 constexpr int kMostTracedSteps = 1000;
-
-std::string check_seconds(const std::string& text) {
-  char* end = nullptr;
-  const double seconds = std::strtod(text.c_str(), &end);
-  const bool valid = *end == '\0' && seconds > 0 && seconds <= kLongestWaitSeconds;
-  return valid ? "" : text + " is not a positive number of seconds";
-}
 
 std::vector<std::string> take_job_command(const CLI::App& run, std::vector<std::string>& words) {
   if (words.empty() || words.front() != "run") return {};
@@ -46,6 +39,10 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
   run->add_option("--stop-after", options->stop_after_s,
                   "End the job after N seconds of steady state, and print the diagnosis")
       ->type_name("N")
+      ->check(check_seconds);
+  run->add_option("--hang-after", options->hang_after_s,
+                  "Report a hang after this long without progress (default: automatic)")
+      ->type_name("SECONDS")
       ->check(check_seconds);
   run->add_option("--trace-steps", options->trace_steps,
                   "Profile N steady steps, for the kernels and the gaps between them")

@@ -7,6 +7,9 @@
 
 #include "base/units.h"
 #include "diagnose/charts/charts.h"
+#include "diagnose/faults/faults.h"
+#include "diagnose/gpu_load.h"
+#include "diagnose/host_load.h"
 #include "diagnose/outcome.h"
 #include "diagnose/ranks.h"
 #include "diagnose/thresholds.h"
@@ -30,7 +33,8 @@ std::vector<Training> find_trainers(const model::Run& run) {
   }
   std::vector<Training> candidates;
   for (const model::Process& process : run.processes) {
-    if (workers.contains(process.pid) && process.notes_on("trainer").empty()) continue;
+    if (workers.contains(process.pid) && (run.attached || process.notes_on("trainer").empty()))
+      continue;
     Steps steps = find_steps(process);
     if (steps.ends.empty()) continue;
     const SteadyState steady = find_steady_state(run, process, steps);
@@ -60,6 +64,31 @@ int rank_of(const model::Process& process, int otherwise) {
   return static_cast<int>(note == nullptr ? otherwise : note->integer("rank").value_or(otherwise));
 }
 
+// What /proc, the cgroup and NVML show, which needs no right to read the job's memory.
+void describe_from_outside(const model::Run& run, Diagnosis& diagnosis) {
+  const Interval window{run.start, run.last_seen + 1};
+  diagnosis.host = host_load(run, window);
+  diagnosis.gpus = gpu_loads(run, window);
+  for (const model::Process& process : run.processes)
+    diagnosis.processes.push_back(process_load(process, process.name, window));
+}
+
+void add_hang(const std::vector<model::Run>& runs, Diagnosis& diagnosis) {
+  for (const model::Run& run : runs) {
+    const bool ended_by_itself = run.ending && run.ending->exit_code == 0 &&
+                                 !run.ending->interrupted && !run.ending->stopped_by_stoker;
+    std::optional<Finding> hang = ended_by_itself ? std::nullopt : stuck_loader(run);
+    if (!hang) continue;
+    std::erase_if(diagnosis.findings,
+                  [](const Finding& finding) { return finding.cause == "model-bound"; });
+    diagnosis.findings.insert(diagnosis.findings.begin(), std::move(*hang));
+    diagnosis.verdict = Verdict::Hung;
+    diagnosis.reason = "the job has stopped making progress";
+    diagnosis.hot_lines.clear();
+    return;
+  }
+}
+
 Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, JobState state) {
   Diagnosis diagnosis{.hot_lines = hot_lines(run)};
   diagnosis.reason = steps_seen == 0
@@ -67,6 +96,7 @@ Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, Jo
                          : fmt::format("{} is too little to judge by; let the job run longer",
                                        count_of(steps_seen, "step"));
   diagnosis.not_measured.push_back({"steps", diagnosis.reason});
+  if (run.attached) describe_from_outside(run, diagnosis);
   for (const model::Process& process : run.processes) {
     if (process.sampler_problem.empty()) continue;
     diagnosis.not_measured.push_back({"source lines", process.sampler_problem});
@@ -92,7 +122,7 @@ void add_outcome(const std::vector<model::Run>& runs, JobState state, Diagnosis&
   }
   if (state == JobState::Running) {
     diagnosis.warnings.emplace_back("this is the job so far; it goes on");
-  } else if (!diagnosis.job->ending) {
+  } else if (!diagnosis.job->ending && !runs.front().attached) {
     diagnosis.warnings.emplace_back(
         "the recording has no end: the job is still running, or Stoker was killed");
   }
@@ -122,6 +152,7 @@ Diagnosis diagnose(const std::vector<model::Run>& runs, const Options& options) 
     diagnosis.not_measured.push_back(
         {"communication", "a rank's wait for the others is counted in its backward pass"});
   }
+  add_hang(runs, diagnosis);
   add_outcome(runs, options.state, diagnosis);
   return diagnosis;
 }

@@ -45,6 +45,7 @@ model::HostSummary host_load(const model::Run& run, Interval window) {
       .cores = middle.allowed_cpus,
       .job_cores = rate(readings, &HostUsage::job_cpu_ns),
       .throttled_share = rate(readings, &HostUsage::throttled_ns),
+      .swapped_in_bytes_per_s = rate(readings, &HostUsage::swapped_in_bytes, kSecond),
       .available_bytes = readings.back().available_bytes,
       .read_bytes_per_s = rate(readings, &HostUsage::read_bytes, kSecond),
       .written_bytes_per_s = rate(readings, &HostUsage::written_bytes, kSecond)};
@@ -53,8 +54,19 @@ model::HostSummary host_load(const model::Run& run, Interval window) {
   }
   if (const auto busy = rate(readings, &HostUsage::busy_ns); busy && host.job_cores) {
     host.other_cores = std::max(*busy - *host.job_cores, 0.0);
+    const auto busy_anywhere = rate(readings, &HostUsage::machine_busy_ns);
+    if (busy_anywhere && middle.possible_cpus && middle.allowed_cpus)
+      host.idle_cores_outside =
+          std::max(*middle.possible_cpus - *middle.allowed_cpus - (*busy_anywhere - *busy), 0.0);
   }
   return host;
+}
+
+std::optional<double> reading_rate(const model::Process& process, Interval window) {
+  const std::span<const model::ProcessUsage> readings = readings_for(process.usage, window);
+  // Mapped files are read without a call.
+  return std::max(rate(readings, &model::ProcessUsage::requested_bytes, kSecond),
+                  rate(readings, &model::ProcessUsage::read_bytes, kSecond));
 }
 
 model::ProcessSummary process_load(const model::Process& process, std::string role,

@@ -8,6 +8,9 @@ namespace stoker::diagnose {
 
 model::HostSummary host_load(const model::Run& run, Interval window);
 
+// Bytes per second, from storage or its cache.
+std::optional<double> reading_rate(const model::Process& process, Interval window);
+
 // Rates are taken over the part of `window` in which the process was seen.
 model::ProcessSummary process_load(const model::Process& process, std::string role,
                                    Interval window);

@@ -69,8 +69,13 @@ const std::vector<const model::Sample*>& samples_for(int length,
 
 class Accountant {
  public:
-  Accountant(int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device)
-      : steps_(steps), classifier_(classifier), reader_(reader), device_(device) {}
+  Accountant(int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device,
+             bool has_device)
+      : steps_(steps),
+        classifier_(classifier),
+        reader_(reader),
+        device_(device),
+        has_device_(has_device) {}
 
   // Returns how the stratum divides between the buckets.
   model::Buckets charge(const Phase& phase, const Stratum& stratum,
@@ -96,7 +101,8 @@ class Accountant {
       const double exposed = line.timed >= kFewestTimedSamples && !is_most_of_stratum
                                  ? line.idle / line.timed
                                  : exposed_share(stratum);
-      const Work work = classifier_.classify(*sample, phase, exposed < kHiddenBelow);
+      const Work work = classifier_.classify(
+          *sample, phase, device_ == nullptr ? has_device_ : exposed < kHiddenBelow);
       Charge& charge = charge_for(work, phase, sample->stack);
       add(charge, ms / samples.size(), exposed);
       ++charge.samples;
@@ -135,6 +141,7 @@ class Accountant {
   Classifier& classifier_;
   StackReader& reader_;
   const DeviceTimeline* device_;
+  bool has_device_;
   std::map<std::tuple<Work, int, bool, model::StackId>, Charge> charges_;
 };
 
@@ -146,15 +153,15 @@ double Charge::exposed_ms_in(model::ThreadState state) const {
 }
 
 Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sample>& samples,
-               int steps, Classifier& classifier, StackReader& reader,
-               const DeviceTimeline* device) {
+               int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device,
+               bool has_device) {
   const Strata strata = stratify(segments, samples, device);
   for (const auto& [phase, by_length] : strata) {
     for (const auto& [length, stratum] : by_length) {
       for (const model::Sample* sample : stratum.samples) classifier.study(*sample, phase);
     }
   }
-  Accountant accountant(steps, classifier, reader, device);
+  Accountant accountant(steps, classifier, reader, device, has_device);
   for (const auto& [phase, by_length] : strata) {
     for (const auto& [length, stratum] : by_length) {
       shares_[{phase, length}] = accountant.charge(phase, stratum, samples_for(length, by_length));

@@ -44,10 +44,15 @@ class Ledger {
   Ledger() = default;
   explicit Ledger(std::vector<Charge> charges) : charges_(std::move(charges)) {}
   Ledger(const std::vector<Segment>& segments, const std::vector<model::Sample>& samples, int steps,
-         Classifier& classifier, StackReader& reader, const DeviceTimeline* device);
+         Classifier& classifier, StackReader& reader, const DeviceTimeline* device,
+         bool has_device);
 
   // For work that neither spans nor samples can tell from the work around it.
   void reassign(Work from, Work to, double share);
+
+  void change_each(const std::function<void(Charge&)>& change) {
+    for (Charge& charge : charges_) change(charge);
+  }
 
   const std::vector<Charge>& charges() const { return charges_; }
   Charges of(Work work) const;

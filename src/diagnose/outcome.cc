@@ -110,6 +110,13 @@ std::string explain_no_steps(const model::Run& run, bool running) {
   if (const model::Note* error = first_note_on(run, "hook_error")) {
     return "no step was seen, because Stoker's hook failed: " + error->text("message");
   }
+  if (run.attached && std::any_of(run.processes.begin(), run.processes.end(), is_python)) {
+    const bool any_read = std::any_of(run.processes.begin(), run.processes.end(),
+                                      [](const auto& each) { return !each.samples.empty(); });
+    return any_read ? "no steps could be told apart in the samples; watch for longer, or start the "
+                      "job with `stoker run`"
+                    : "the job's stacks could not be read, so this is only what the system shows";
+  }
   if (!unhooked_pythons(run).empty()) {
     return "Python ran without Stoker's hook, so steps cannot be counted: it was started with -I, "
            "-E "

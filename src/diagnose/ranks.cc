@@ -62,6 +62,21 @@ void drop_stragglers_own_causes(std::vector<Finding>& findings) {
   });
 }
 
+std::vector<model::GpuSummary> gpus_of(const std::vector<Diagnosis>& ranks) {
+  std::map<std::pair<std::string, int>, model::GpuSummary> by_place;
+  for (const Diagnosis& rank : ranks) {
+    for (const model::GpuSummary& gpu : rank.gpus) {
+      std::vector<int>& users =
+          by_place.try_emplace({rank.host_name, gpu.gpu.index}, gpu).first->second.ranks;
+      users.insert(std::upper_bound(users.begin(), users.end(), rank.rank), rank.rank);
+    }
+  }
+  std::vector<model::GpuSummary> gpus;
+  gpus.reserve(by_place.size());
+  for (auto& [place, gpu] : by_place) gpus.push_back(std::move(gpu));
+  return gpus;
+}
+
 }  // namespace
 
 Diagnosis combine_ranks(std::vector<Diagnosis> ranks, std::optional<int> speaker) {
@@ -81,6 +96,7 @@ Diagnosis combine_ranks(std::vector<Diagnosis> ranks, std::optional<int> speaker
   model::sort_findings(job.findings);
   if (worst_problem(job) != nullptr) job.verdict = std::min(job.verdict, model::Verdict::Slow);
   if (job.verdict == model::Verdict::Slow) job.reason.clear();
+  job.gpus = gpus_of(ranks);
   if (ranks.size() == 1) return job;
 
   std::stable_sort(ranks.begin(), ranks.end(),

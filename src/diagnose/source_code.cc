@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/pattern.h"
 #include "base/text.h"
 
 namespace stoker::diagnose {
@@ -48,6 +49,17 @@ model::Location locate(const model::Sources& sources, const model::Frame& frame)
     return {frame, text->second};
   }
   return {frame, std::string(trim(lines_between(source->second.code, frame.line, frame.line)))};
+}
+
+std::optional<model::Location> only_line_with(const model::Sources& sources, const char* pattern) {
+  const Pattern wanted(pattern);
+  std::vector<model::Frame> found;
+  for (const auto& [file, source] : sources) {
+    for (int line = 1; line <= std::ssize(source.code); ++line) {
+      if (wanted.found_in(source.code[line - 1])) found.push_back({file, line});
+    }
+  }
+  return found.size() == 1 ? std::optional(locate(sources, found.front())) : std::nullopt;
 }
 
 std::string lines_between(const Code& code, int first, int last) {

@@ -16,6 +16,9 @@ const Code& code_of(const model::Sources& sources, const std::string& file);
 
 model::Location locate(const model::Sources& sources, const model::Frame& frame);
 
+// The line of the user's code that matches, if exactly one does.
+std::optional<model::Location> only_line_with(const model::Sources& sources, const char* pattern);
+
 // The statement that starts at `line`, with the lines that continue it.
 std::string statement_at(const Code& code, int line);
 

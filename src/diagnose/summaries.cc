@@ -97,7 +97,9 @@ void summarise(const Training& training, model::Diagnosis& diagnosis) {
   summarise_ledger(training, diagnosis);
   diagnosis.host_name = training.run.host;
   diagnosis.epoch = project_epoch(training, *diagnosis.steps);
-  if (!training.run.beginning_skipped) {
+  if (training.gpu) diagnosis.gpus = {*training.gpu};
+  if (training.run.attached) diagnosis.steps->source = "samples";
+  if (!training.run.beginning_skipped && !training.run.attached) {
     diagnosis.startup_s = to_seconds(training.steps.first_start - training.run.start);
     diagnosis.warmup_s = to_seconds(training.steady.window.start - training.steps.first_start);
   }

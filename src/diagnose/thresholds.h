@@ -43,6 +43,22 @@ constexpr double kWaitRemoved = 0.65;    // The share of a wait that a fix must 
 // A shared machine's speed can swing by nearly this much, and that is no warm-up.
 constexpr double kWarmupSlowness = 2;
 
+constexpr double kTooManyThreadsPerCore = 2.0;
+constexpr double kSpareCores = 0.5;  // Idle outside the job's affinity.
+constexpr double kThrottledGpuShare = 0.3;
+constexpr double kModelWorthAGpuMs = 5;
+constexpr double kMuchMemoryBytes = 50e6;
+constexpr double kSwappingBytesPerS = 1e6;
+constexpr double kReadingBytesPerS = 1e6;
+constexpr double kSoonSeconds = 3600;
+constexpr int kWaitsOnFetchPercent = 70;
+
+// A job that stands still for this long, and for this many steps' time, is hung.
+constexpr Nanos kShortestHang = 5 * kSecond;
+constexpr Nanos kShortestHangWhenAttached = 2 * kSecond;
+constexpr Nanos kHangSteps = 10;
+constexpr double kStandsStill = 0.6;  // The share of that time at one line.
+
 // Reading traces.
 constexpr Nanos kLongestDispatchGap = kMillisecond;  // Between operators, for the interpreter.
 constexpr Nanos kLongestLaunchGap = 5 * kMillisecond;

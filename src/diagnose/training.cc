@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/statistics.h"
+#include "diagnose/exposure.h"
+#include "diagnose/gpu_load.h"
 #include "diagnose/host_load.h"
 
 namespace stoker::diagnose {
@@ -63,6 +65,7 @@ void measure(Training& training) {
   training.segments = cut_into_segments(training.process, training.steps,
                                         fetch_starts_of(training.loaders), window);
   time_device(training);
+  if (!training.device_name.empty()) training.gpu = gpu_of(training.run, training.process, window);
 
   std::vector<model::Sample> samples;
   std::copy_if(training.process.samples.begin(), training.process.samples.end(),
@@ -82,9 +85,10 @@ void measure(Training& training) {
                      training.share_of_passes_with(model::kProfilerOn) > 0);
   Classifier classifier(training.run.sources, reader, traits);
   training.ledger = Ledger(training.segments, samples, training.steady.steps, classifier, reader,
-                           training.device ? &*training.device : nullptr);
+                           training.device ? &*training.device : nullptr, traits.on_device);
   training.ledger.reassign(Work::Backward, Work::Debug,
                            share_of_backward_in_anomaly_checks(training));
+  settle_exposure(training);
 }
 
 }  // namespace stoker::diagnose

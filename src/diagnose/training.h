@@ -28,6 +28,8 @@ struct Training {
   const model::TraceSummary* trace = nullptr;  // If all this comes from a profiler's trace.
   std::optional<double> profiler_ms;  // What the profiler added to the step, where that is known.
   model::HostSummary host;
+  std::optional<model::GpuSummary> gpu;
+  bool costs_are_ceilings = false;  // Only NVML says when the device was idle.
 
   // On a device that could not be timed, no wait is known to cost anything.
   bool costs_are_known() const { return device_name.empty() || device.has_value(); }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "diagnose/gpu_load.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/summaries.h"
 #include "diagnose/thresholds.h"
@@ -51,6 +52,8 @@ std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis
   for (const model::Finding& finding : diagnosis.findings) {
     if (finding.cause == "debug-mode" && !finding.cost_ms)
       return "a debugging mode is on, and its cost cannot be measured";
+    if ((finding.cause == "gpu-shared" || finding.cause == "gpu-throttled") && !finding.cost_ms)
+      return "the GPU is shared or throttled, at a cost that cannot be measured";
     if (finding.cause == "launch-bound" && !finding.cost_ms)
       return "the device idles between kernels, which may be the profiler's doing";
   }
@@ -60,8 +63,9 @@ std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis
                        format_percent(communication_ms / training.step_ms));
   }
   const double idle_ms = training.ledger.total(&Charge::idle_ms);
-  if (training.trace != nullptr && training.device &&
-      idle_ms > threshold::kMostIdleInTrace * training.step_ms) {
+  const bool sees_gaps =
+      training.trace != nullptr || (training.gpu && training.gpu->why_not_ours_alone.empty());
+  if (sees_gaps && training.device && idle_ms > threshold::kMostIdleInTrace * training.step_ms) {
     return fmt::format("the device is idle for {} of the step, with no one cause that is a problem",
                        format_percent(idle_ms / training.step_ms));
   }
@@ -86,6 +90,9 @@ void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
     diagnosis.fine.emplace_back("checkpoints");
   if (training.trace != nullptr) return;
   if (is_small({Work::Logging, Work::Unexplained})) diagnosis.fine.emplace_back("logging");
+  if (training.gpu && training.gpu->clock_mhz &&
+      training.gpu->throttled_share < threshold::kThrottledGpuShare)
+    diagnosis.fine.emplace_back("GPU clocks");
   if (is_small({Work::Gc})) diagnosis.fine.emplace_back("garbage collection");
   const model::HostSummary& host = training.host;
   if (host.other_cores && host.cores &&
@@ -98,11 +105,21 @@ void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
 void list_what_is_missing(const Training& training, Diagnosis& diagnosis) {
   auto& missing = diagnosis.not_measured;
   if (training.device_name.empty()) {
-    missing.push_back({"gpu", "the model is on the CPU"});
+    const std::string why = why_no_gpus(training.run);
+    missing.push_back(
+        {"gpu", why.empty() || training.run.notes.empty() ? "the model is on the CPU" : why});
   } else if (!training.device) {
     missing.push_back({"gpu", "no timing events came from " + training.device_name});
   } else {
-    missing.push_back({"gpu kernels", "add --trace-steps 5"});
+    missing.push_back({"gpu kernels", training.run.attached ? "use `stoker run --trace-steps 5`"
+                                                            : "add --trace-steps 5"});
+  }
+  if (training.gpu && !training.gpu->why_not_ours_alone.empty()) {
+    missing.push_back({"this job's share of the GPU", training.gpu->why_not_ours_alone});
+  } else if (!training.gpu && !training.device_name.empty()) {
+    const std::string why = why_no_gpus(training.run);
+    missing.push_back(
+        {"gpu load", why.empty() ? "NVML's GPUs could not be matched to the job's" : why});
   }
   if (!training.process.sampler_problem.empty()) {
     missing.push_back({"source lines", training.process.sampler_problem});
@@ -131,6 +148,12 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
     diagnosis.warnings.push_back("no trace was taken: " +
                                  (why.empty() ? "the job had too few steps" : why));
   }
+  if (training.costs_are_ceilings)
+    diagnosis.warnings.emplace_back(
+        "costs are ceilings: only NVML says how long the GPU was idle, and not when");
+  if (run.attached)
+    diagnosis.warnings.emplace_back(
+        "steps are inferred from samples; `stoker run` counts them exactly");
   if (training.steady.avoids_pause) {
     diagnosis.warnings.emplace_back(
         "the job was suspended or in a debugger; figures are from its longest run of steps without "

@@ -4,6 +4,8 @@
 
 #include "diagnose/diagnose.h"
 #include "diagnose/dumps/dump_diagnosis.h"
+#include "diagnose/faults/faults.h"
+#include "diagnose/inferred/inferred_spans.h"
 #include "diagnose/logs/log_diagnosis.h"
 #include "diagnose/traces/traced_job.h"
 #include "examine/evidence.h"
@@ -64,6 +66,10 @@ Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::st
   if (!runs.empty()) {
     job = diagnose::diagnose(runs, options);
     explain_exception(job);
+    for (const model::Run& run : runs) {
+      if (job->verdict <= model::Verdict::Hung && run.ending == job->job->ending)
+        diagnose::add_host_evidence(run, job->findings);
+    }
   }
   Evidence evidence =
       gather(paths, options, job && job->steps ? std::optional(job->steps->mean_ms) : std::nullopt);
@@ -84,7 +90,10 @@ Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::st
 
 Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options) {
   std::vector<model::Run> runs;
-  for (const std::string& path : find_recordings(paths)) runs.push_back(recording::read(path));
+  for (const std::string& path : find_recordings(paths)) {
+    runs.push_back(recording::read(path));
+    if (runs.back().attached) diagnose::infer_spans(runs.back());
+  }
   return examine(runs, paths, options);
 }
 

@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <set>
 
 #include "base/text.h"
-#include "probe/cgroup.h"
 #include "probe/host.h"
+#include "probe/processes.h"
 
 namespace stoker::launch {
 namespace {
@@ -21,7 +23,35 @@ bool is_training(SpanKind kind) {
   return kind == SpanKind::Batch || kind == SpanKind::Backward || kind == SpanKind::Optimizer;
 }
 
+// A task with a short time slice is run promptly when it wakes (from Linux 6.12), so that samples
+// are not put off until the job's threads sleep. It gains no more CPU time by this.
+void ask_for_short_slices() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime = 300 * kMicrosecond;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+// Each sampled thread keeps three files open.
+void allow_many_open_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
+
+void prepare_to_sample() {
+  allow_many_open_files();
+  ask_for_short_slices();
+}
 
 JobWatcher::Watched& JobWatcher::watch(int pid) {
   if (const auto known = watched_.find(pid); known != watched_.end()) return known->second;
@@ -29,6 +59,15 @@ JobWatcher::Watched& JobWatcher::watch(int pid) {
   run_.processes.push_back({.pid = pid, .name = stat.name});
   Watched fresh{run_.processes.size() - 1, stat.start_ticks, {pid, locator_, run_.stacks}};
   Watched& watched = watched_.emplace(pid, std::move(fresh)).first->second;
+  if (run_.attached) {
+    watched.sampler.watch_collections();
+    watched.trains = true;  // Until its stack shows it to be a worker.
+    run_.processes.back().notes.push_back(
+        {now(), "parent", {{"pid", std::to_string(stat.parent)}}});
+    if (const std::string rank = probe::variable_of(pid, "RANK"); !rank.empty())
+      run_.processes.back().notes.push_back({now(), "trainer", {{"rank", rank}}});
+    if (probe::holds_a_gpu_open(pid)) run_.processes.back().notes.push_back({now(), "opened_gpu"});
+  }
   look_for_python(watched);
   return watched;
 }
@@ -59,9 +98,21 @@ void JobWatcher::sample() {
 
 void JobWatcher::sample(Watched& watched) {
   model::Process& process = run_.processes[watched.index];
+  const std::size_t before = process.samples.size();
   watched.sampler.sample(process.samples);
+  for (std::size_t i = before; i < process.samples.size(); ++i) {
+    if (run_.attached && watched.trains) find_role(watched, process.samples[i]);
+    if (watched.trains || watched.loads) watched.detail.look_at(process.samples[i], process);
+  }
   if (const auto torn = watched.sampler.take_torn_count()) run_.counters["torn_stacks"] += torn;
   sources_.keep_new_frames(process.pid);
+}
+
+void JobWatcher::find_role(Watched& watched, const model::Sample& sample) {
+  const auto& nodes = run_.stacks.nodes();
+  for (model::StackId id = sample.stack; id != model::kNoStack; id = nodes[id].caller)
+    watched.loads |= run_.stacks.frames()[nodes[id].frame].function == "_worker_loop";
+  watched.trains = !watched.loads;
 }
 
 void JobWatcher::open_new_rings() {
@@ -93,6 +144,11 @@ void JobWatcher::drain(Watched& watched, bool final) {
     if (!is_training(span.kind) || watched.loads) continue;
     watched.trains = true;
     watched.sampler.add_thread(span.thread);
+    Progress& progress = progress_[run_.processes[watched.index].pid];
+    if (progress.last != 0)
+      progress.usual_gap =
+          std::max(progress.usual_gap - progress.usual_gap / 16, span.end - progress.last);
+    progress.last = std::max(progress.last, span.end);
   }
   model::Process& process = run_.processes[watched.index];
   process.spans.insert(process.spans.end(), events.spans.begin(), events.spans.end());
@@ -104,7 +160,9 @@ void JobWatcher::drain(Watched& watched, bool final) {
 }
 
 void JobWatcher::find_processes() {
-  for (const int pid : probe::descendants_of("", root_pid_)) {
+  std::vector<int> pids = probe::descendants_of("", root_pid_);
+  if (run_.attached && run_.processes.empty()) pids.insert(pids.begin(), root_pid_);
+  for (const int pid : pids) {
     if (pid == getpid()) continue;
     if (watched_.contains(pid)) look_for_python(watched_.at(pid));
     watch(pid);
@@ -113,41 +171,38 @@ void JobWatcher::find_processes() {
 
 void JobWatcher::read_usage() {
   // A process's time passes to its parent when it is reaped, so the sum misses no short life.
-  Nanos job_cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID);
-  if (const auto root = probe::read_stat("", root_pid_)) job_cpu_ns += root->reaped_children_cpu_ns;
-  std::set<int> cpus;
+  HostWatcher::Job job{.cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID)};
+  if (const auto root = probe::read_stat("", root_pid_); root && !run_.attached)
+    job.cpu_ns += root->reaped_children_cpu_ns;
   std::vector<int> ended;
-  int cgroup_pid = root_pid_;
   const bool training = std::any_of(watched_.begin(), watched_.end(),
                                     [](const auto& each) { return each.second.trains; });
   for (auto& [pid, watched] : watched_) {
     const std::optional<probe::Stat> stat = probe::read_stat("", pid);
-    if (!stat || stat->start_ticks != watched.start_ticks) {
+    if (!stat || stat->start_ticks != watched.start_ticks ||
+        (stat->state == 'Z' && pid == root_pid_)) {
       ended.push_back(pid);
       continue;
     }
-    job_cpu_ns += stat->cpu_ns + stat->reaped_children_cpu_ns;
+    job.pids.insert(pid);
+    job.cpu_ns += stat->cpu_ns + stat->reaped_children_cpu_ns;
     model::Process& process = run_.processes[watched.index];
     process.name = stat->name;
     if (stat->state == 'Z') continue;
     const std::set<int> allowed = probe::allowed_cpus(pid);
-    process.usage.push_back(probe::read_process_usage("", pid, *stat));
-    if (!allowed.empty()) process.usage.back().allowed_cpus = allowed.size();
+    model::ProcessUsage& usage =
+        process.usage.emplace_back(probe::read_process_usage("", pid, *stat));
+    if (!allowed.empty()) usage.allowed_cpus = allowed.size();
+    if (watched.trains || watched.loads) watched.detail.add_to(usage, pid, budget_);
     // A shell or launcher may be allowed more CPUs than the training that it starts.
-    if (!training || watched.trains || watched.loads) cpus.insert(allowed.begin(), allowed.end());
-    if (watched.trains) cgroup_pid = pid;
+    if (!training || watched.trains || watched.loads)
+      job.cpus.insert(allowed.begin(), allowed.end());
+    if (job.trainer == 0 &&
+        (watched.trains || (progress_.empty() && watched.sampler.is_sampling())))
+      job.trainer = pid;
   }
   for (const int pid : ended) forget(pid);
-
-  if (std::exchange(cgroup_pid_, cgroup_pid) != cgroup_pid) {
-    cgroup_folders_ = probe::cpu_cgroup_folders("", cgroup_pid);
-  }
-  const probe::CpuQuota quota = probe::read_cpu_quota(cgroup_folders_);
-  model::HostUsage host = probe::read_host_usage("", cpus);
-  host.job_cpu_ns = job_cpu_ns;
-  host.quota_millicores = quota.millicores;
-  host.throttled_ns = quota.throttled_ns;
-  run_.host_usage.push_back(host);
+  host_.read(job);
 }
 
 void JobWatcher::forget(int pid) {
@@ -157,6 +212,7 @@ void JobWatcher::forget(int pid) {
 }
 
 void JobWatcher::finish() {
+  read_usage();
   open_new_rings();
   for (auto& [pid, watched] : watched_) drain(watched, true);
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "launch/host_watcher.h"
+#include "launch/process_detail.h"
 #include "launch/source_keeper.h"
 #include "model/run.h"
 #include "probe/hook_ring.h"
@@ -12,11 +14,29 @@
 
 namespace stoker::launch {
 
+// Call once in a process that will sample.
+void prepare_to_sample();
+
+struct Progress {
+  Nanos last = 0;
+  Nanos usual_gap = 0;  // The longest of late, fading.
+};
+
 // Follows the processes below `root_pid`, and adds what the probes see of them to a run.
 class JobWatcher {
  public:
-  JobWatcher(model::Run& run, int root_pid, std::string rings_folder)
-      : run_(run), root_pid_(root_pid), rings_folder_(std::move(rings_folder)), sources_(run) {}
+  // A run that is `attached` has no rings, and its root is part of the job.
+  JobWatcher(model::Run& run, int root_pid, std::string rings_folder = "")
+      : run_(run),
+        root_pid_(root_pid),
+        rings_folder_(std::move(rings_folder)),
+        sources_(run),
+        host_(run) {}
+
+  HostWatcher& host() { return host_; }
+  bool is_over() const { return watched_.empty(); }
+  // When each trainer last finished something.
+  const std::map<int, Progress>& progress() const { return progress_; }
 
   // Samples every trainer, and the next few of the other Python processes.
   void sample();
@@ -39,6 +59,7 @@ class JobWatcher {
     std::vector<std::unique_ptr<probe::HookRing>> rings;
     bool trains = false;
     bool loads = false;
+    ProcessDetail detail;
   };
 
   Watched& watch(int pid);
@@ -46,6 +67,7 @@ class JobWatcher {
   void sample(Watched& watched);
   void drain(Watched& watched, bool final);
   void forget(int pid);
+  void find_role(Watched& watched, const model::Sample& sample);
 
   model::Run& run_;
   int root_pid_;
@@ -54,8 +76,9 @@ class JobWatcher {
   probe::python::Locator locator_;
   std::map<int, Watched> watched_;
   int last_in_turn_ = 0;
-  int cgroup_pid_ = 0;
-  std::vector<std::string> cgroup_folders_;
+  HostWatcher host_;
+  DetailBudget budget_;
+  std::map<int, Progress> progress_;
 };
 
 }  // namespace stoker::launch

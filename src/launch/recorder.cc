@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/inotify.h>
-#include <sys/resource.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +24,8 @@ constexpr Nanos kDrainEvery = 50 * kMillisecond;
 constexpr Nanos kFlushEvery = kSecond;
 constexpr Nanos kFirstSurveyEvery = 20 * kMillisecond;
 constexpr Nanos kSurveyEvery = kSecond;
+constexpr Nanos kShortestSuspectSilence = 15 * kSecond;
+constexpr Nanos kSuspectGaps = 10;
 constexpr Nanos kPatienceAtEnd = 15 * kSecond;
 constexpr int kLockPatienceAtEndMs = 10'000;
 constexpr std::uint64_t kMostBytesLeftFree = 256 << 20;
@@ -37,29 +37,6 @@ void check_free_space(const std::string& path) {
   const std::uint64_t reserve =
       std::min<std::uint64_t>(kMostBytesLeftFree, space.f_blocks * space.f_frsize / 50);
   if (space.f_bavail * space.f_frsize < reserve) throw Error(path + ": the disk is nearly full");
-}
-
-// A task with a short time slice is run promptly when it wakes (from Linux 6.12), so that samples
-// are not put off until the job's threads sleep. It gains no more CPU time by this.
-void ask_for_short_slices() {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  attributes.runtime = 300 * kMicrosecond;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-// Each sampled thread keeps three files open.
-void allow_many_open_files() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 template <typename Message>
@@ -83,7 +60,8 @@ class RecordingLoop {
         writer_(path),
         watcher_(run, supervisor, hook.rings_path()),
         orders_(std::move(orders)),
-        new_rings_(inotify_init1(IN_NONBLOCK)) {
+        new_rings_(inotify_init1(IN_NONBLOCK)),
+        supervisor_(supervisor) {
     if (inotify_add_watch(new_rings_.get(), hook.rings_path().c_str(), IN_MOVED_TO) < 0) {
       new_rings_.close();
     }
@@ -98,13 +76,15 @@ class RecordingLoop {
     for (Nanos next = now(); job && !run_.ending; next = std::max(next, now()) + tick(random)) {
       wait_until(next);
       watcher_.sample();
-      if (is_due(next_drain_, kDrainEvery)) drain();
-      if (is_due(next_survey_, survey_interval())) {
+      if (drain_.is_due()) drain();
+      if (survey_.is_due()) {
+        survey_.set_interval(survey_interval());
         watcher_.find_processes();
         watcher_.read_usage();
       }
-      if (is_due(next_flush_, kFlushEvery)) {
+      if (flush_.is_due()) {
         flush();
+        tell_of_silence();
         if (!orders_ && probe::read_stat("", *job).value_or(probe::Stat{.state = 'Z'}).state == 'Z')
           break;
       }
@@ -114,16 +94,24 @@ class RecordingLoop {
   }
 
  private:
-  static bool is_due(Nanos& next, Nanos interval) {
-    const Nanos time = now();
-    if (time < next) return false;
-    next = time + interval;
-    return true;
-  }
-
   // Often at first, when processes come and go and a short job may end.
   Nanos survey_interval() const {
     return std::clamp((now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
+  }
+
+  // The supervisor has the recording examined for a hang, at once and then ever more rarely.
+  void tell_of_silence() {
+    Progress latest{run_.start, 0};
+    for (const auto& [pid, progress] : watcher_.progress())
+      latest = {std::max(latest.last, progress.last),
+                std::max(latest.usual_gap, progress.usual_gap)};
+    const Nanos silence = now() - latest.last;
+    if (silence < silence_told_) silence_told_ = 0;
+    const Nanos suspect = run_.hang_after.value_or(
+        std::max(kShortestSuspectSilence, kSuspectGaps * latest.usual_gap));
+    if (silence < std::max(suspect, silence_told_ * 3 / 2) || getppid() != supervisor_) return;
+    silence_told_ = silence;
+    kill(supervisor_, kSilenceSignal);
   }
 
   void drain() {
@@ -151,6 +139,7 @@ class RecordingLoop {
 
   void flush(int patience_ms = 0) {
     check_free_space(path_);
+    watcher_.host().add_gpus(gpus_, gpus_.take_readings());
     std::int64_t samples = 0;
     for (const model::Process& process : run_.processes) samples += std::ssize(process.samples);
     run_.counters["stack_samples"] = samples_saved_ + samples;
@@ -165,9 +154,12 @@ class RecordingLoop {
   JobWatcher watcher_;
   Fd orders_;
   Fd new_rings_;
-  Nanos next_drain_ = 0;
-  Nanos next_survey_ = 0;
-  Nanos next_flush_ = 0;
+  int supervisor_;
+  probe::GpuWatcher gpus_;
+  Every drain_{kDrainEvery};
+  Every survey_{kFirstSurveyEvery};
+  Every flush_{kFlushEvery};
+  Nanos silence_told_ = 0;
   std::int64_t samples_saved_ = 0;
 };
 
@@ -182,8 +174,7 @@ Recorder::Recorder(model::Run run, const std::string& path, const HookFolder& ho
     // Out of reach of the terminal's signals; the others stay blocked, as in the supervisor.
     setsid();
     close_descriptors_except({orders.read.get(), complaints.write.get(), lock.get()});
-    allow_many_open_files();
-    ask_for_short_slices();
+    prepare_to_sample();
     try {
       RecordingLoop(run, path, hook, supervisor, std::move(orders.read)).run_until_job_ends();
     } catch (const std::exception& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,10 @@
 #include "model/run.h"
 
 namespace stoker::launch {
+
+// The recorder sends this when the job has been silent for long. It is harmless if nobody waits for
+// it.
+constexpr int kSilenceSignal = SIGURG;
 
 // The process that watches the job and writes the recording. Its death harms nothing, and it
 // outlives a killed supervisor until the job ends.

@@ -20,7 +20,7 @@ constexpr Nanos kShortestWait = 500 * kMillisecond;
 void print(const model::Diagnosis& diagnosis, const std::string& details) {
   const report::Style style = report::style_for(STDERR_FILENO);
   // The job may have left a progress bar or "^C" on the line.
-  const std::string gap = diagnosis.steps ? "\n" : "";
+  const std::string gap = diagnosis.steps || diagnosis.verdict == model::Verdict::Hung ? "\n" : "";
   write_all(STDERR_FILENO, gap + report::to_terminal(diagnosis, style, details));
 }
 
@@ -28,6 +28,25 @@ void print(const model::Diagnosis& diagnosis, const std::string& details) {
 std::vector<std::string> own_files(const RunFolder& folder) {
   const std::string path = folder.path + "/" + kEvidenceFolder;
   return list_folder(path).empty() ? std::vector<std::string>{} : std::vector{path};
+}
+
+model::Diagnosis diagnosis_so_far(const RunFolder& folder) {
+  std::vector<std::string> paths = recording::recordings_in(folder.path);
+  for (std::string& path : own_files(folder)) paths.push_back(std::move(path));
+  return examine::examine(paths, {.state = diagnose::JobState::Running});
+}
+
+// Returns the path of the page, or nothing if it could not be written.
+std::string save_reports(const RunFolder& folder, model::Diagnosis& diagnosis) {
+  diagnosis.sources = {folder.path};
+  try {
+    write_new_file(folder.path + "/report.json", report::to_json(diagnosis));
+    write_new_file(folder.path + "/report.html", report::to_html(diagnosis));
+    return folder.path + "/report.html";
+  } catch (const Error& error) {
+    diagnosis.warnings.emplace_back(error.what());
+    return "";
+  }
 }
 
 }  // namespace
@@ -43,14 +62,21 @@ void wait_for_steady_state(const std::string& path, double seconds) {
   }
 }
 
-void report_so_far(const RunFolder& folder) {
-  std::vector<model::Run> runs;
-  for (const std::string& path : recording::recordings_in(folder.path)) {
-    runs.push_back(recording::read(path));
-  }
-  model::Diagnosis diagnosis =
-      examine::examine(runs, own_files(folder), {diagnose::JobState::Running});
-  print(diagnosis, "");
+void report_so_far(const RunFolder& folder) { print(diagnosis_so_far(folder), ""); }
+
+bool report_hang(const RunFolder& folder) {
+  const model::Diagnosis diagnosis = diagnosis_so_far(folder);
+  if (diagnosis.verdict == model::Verdict::Hung) print(diagnosis, "");
+  return diagnosis.verdict == model::Verdict::Hung;
+}
+
+void report_on_attach(const RunFolder& folder, bool as_json) {
+  model::Diagnosis diagnosis = examine::examine(recording::recordings_in(folder.path));
+  const std::string details = save_reports(folder, diagnosis);
+  write_output("-",
+               as_json ? report::to_json(diagnosis)
+                       : report::to_terminal(diagnosis, report::style_for(STDOUT_FILENO), details),
+               "");
 }
 
 void report_at_end(const RunFolder& folder, const std::string& own_recording,
@@ -69,15 +95,7 @@ void report_at_end(const RunFolder& folder, const std::string& own_recording,
   model::Diagnosis diagnosis = examine::examine(runs, own_files(folder));
   if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
 
-  diagnosis.sources = {folder.path};
-  std::string details = folder.path + "/report.html";
-  try {
-    write_new_file(folder.path + "/report.json", report::to_json(diagnosis));
-    write_new_file(details, report::to_html(diagnosis));
-  } catch (const Error& error) {
-    diagnosis.warnings.emplace_back(error.what());
-    details.clear();
-  }
+  const std::string details = save_reports(folder, diagnosis);
   print(diagnosis, details);
 }
 

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "recording/format.h"
 #include "recording/reader.h"
 
 namespace stoker::launch {
@@ -85,6 +86,10 @@ RunFolder default_run_folder() {
     if (mkdir(path.c_str(), 0777) == 0) return {path, true};
     if (errno != EEXIST) throw system_error(path);
   }
+}
+
+std::string recording_path(const RunFolder& folder) {
+  return fmt::format("{}/{}-{}{}", folder.path, host_name(), getpid(), recording::kFileSuffix);
 }
 
 std::string host_name() {

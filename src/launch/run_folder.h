@@ -24,4 +24,7 @@ RunFolder default_run_folder();
 
 std::string host_name();
 
+// Of the file that this process, or its recorder, writes.
+std::string recording_path(const RunFolder& folder);
+
 }  // namespace stoker::launch

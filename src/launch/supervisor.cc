@@ -16,7 +16,6 @@
 #include "launch/recorder.h"
 #include "launch/reporter.h"
 #include "probe/procfs.h"
-#include "recording/format.h"
 
 namespace stoker::launch {
 namespace {
@@ -31,13 +30,15 @@ bool asks_to_end(int signal) {
   return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
-model::Run describe_start(const std::vector<std::string>& command) {
+model::Run describe_start(const RunOptions& options) {
   std::array<char, 4096> folder{};
   return {.host = host_name(),
-          .command = command,
+          .command = options.command,
           .folder = getcwd(folder.data(), folder.size()) != nullptr ? folder.data() : "",
           .start = now(),
-          .start_unix = now(CLOCK_REALTIME)};
+          .start_unix = now(CLOCK_REALTIME),
+          .hang_after = options.hang_after_s ? std::optional(from_seconds(*options.hang_after_s))
+                                             : std::nullopt};
 }
 
 // Stoker's own files must not take the place of a standard stream that the job was to find closed.
@@ -75,9 +76,8 @@ class Supervisor {
         folder_(folder),
         hook_(hook),
         signals_(signals),
-        recording_(
-            fmt::format("{}/{}-{}{}", folder.path, host_name(), getpid(), recording::kFileSuffix)),
-        recorder_(describe_start(options.command), recording_, hook) {
+        recording_(recording_path(folder)),
+        recorder_(describe_start(options), recording_, hook) {
     witness_.emplace();
   }
 
@@ -133,9 +133,24 @@ class Supervisor {
     if (options_.stop_after_s) stop_timer_ = start_timer(*options_.stop_after_s, false);
   }
 
+  void look_for_hang() {
+    if (hang_reporter_ != 0 || hang_reported_ || !folder_.leads || ending_.interrupted ||
+        ending_.stopped_by_stoker)
+      return;
+    hang_reporter_ = start_child("stoker-report", [&] {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      close_descriptors_except({STDERR_FILENO});
+      return report_hang(folder_) ? 0 : 1;
+    });
+  }
+
   void wait_for_event(Nanos timeout) {
     const std::optional<siginfo_t> signal = signals_.wait(timeout);
-    if (signal && signal->si_signo != SIGCHLD && signal->si_pid != getpid()) pass_on(*signal);
+    if (signal && signal->si_signo == kSilenceSignal && signal->si_pid == recorder_.pid()) {
+      without_harm([&] { look_for_hang(); });
+    } else if (signal && signal->si_signo != SIGCHLD && signal->si_pid != getpid()) {
+      pass_on(*signal);
+    }
     int status = 0;
     for (int pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) reaped(pid, status);
   }
@@ -157,6 +172,11 @@ class Supervisor {
       recorder_.exited(status);
       if (stop_timer_ != 0) say("the recorder has stopped, so --stop-after will not end the job");
       cancel_timers();
+    } else if (pid == hang_reporter_) {
+      hang_reporter_ = 0;
+      hang_reported_ = status == 0;
+      // It would never reach its steady state.
+      if (hang_reported_ && stop_timer_ != 0 && ending_.time == 0) stop_job();
     } else if (pid == report_timer_) {
       report_timer_ = 0;
     } else if (pid == stop_timer_) {
@@ -166,7 +186,7 @@ class Supervisor {
   }
 
   void cancel_timers() {
-    for (int* timer : {&report_timer_, &stop_timer_}) {
+    for (int* timer : {&report_timer_, &stop_timer_, &hang_reporter_}) {
       if (*timer == 0) continue;
       kill(*timer, SIGKILL);
       wait_for_child(std::exchange(*timer, 0), kSecond);
@@ -229,6 +249,8 @@ class Supervisor {
   int job_ = 0;
   int report_timer_ = 0;
   int stop_timer_ = 0;
+  int hang_reporter_ = 0;
+  bool hang_reported_ = false;
   model::Ending ending_;
 };
 

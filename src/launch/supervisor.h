@@ -12,6 +12,7 @@ struct RunOptions {
   std::optional<std::string> out;
   std::optional<double> report_after_s;
   std::optional<double> stop_after_s;
+  std::optional<double> hang_after_s;
   int trace_steps = 0;
   std::map<std::string, std::string> hook_options;
   std::map<std::string, std::string> environment;  // Set for the job.

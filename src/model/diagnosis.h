@@ -77,6 +77,8 @@ struct HostSummary {
   std::optional<double> job_cores;
   std::optional<double> other_cores;
   std::optional<double> throttled_share;
+  std::optional<double> idle_cores_outside;  // Of its affinity, and within its cpuset.
+  std::optional<double> swapped_in_bytes_per_s;
   std::optional<double> available_bytes;
   std::optional<double> read_bytes_per_s;
   std::optional<double> written_bytes_per_s;
@@ -144,6 +146,7 @@ struct Diagnosis {
   std::vector<ProcessSummary> processes;
   std::vector<HotLine> hot_lines;  // When there are no steps to divide the time by.
 
+  std::vector<GpuSummary> gpus;
   std::vector<DeviceUse> devices;
   std::optional<TraceSummary> trace;
   Charts charts;

@@ -26,7 +26,7 @@ constexpr bool wants_cpu(ThreadState state) {
 }
 
 // Tensor operations and device waits release the GIL, so this tells them from interpreted Python.
-enum class Gil : std::uint8_t { Unknown = 0, Held = 1, Released = 2 };
+enum class Gil : std::uint8_t { Unknown = 0, Held = 1, Released = 2, HeldToCollect = 3 };
 
 struct Sample {
   Nanos time = 0;

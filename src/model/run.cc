@@ -4,12 +4,24 @@
 
 namespace stoker::model {
 
-std::vector<const Note*> Process::notes_on(std::string_view topic) const {
+namespace {
+
+std::vector<const Note*> on_topic(const std::vector<Note>& notes, std::string_view topic) {
   std::vector<const Note*> found;
   for (const Note& note : notes) {
     if (note.topic == topic) found.push_back(&note);
   }
   return found;
+}
+
+}  // namespace
+
+std::vector<const Note*> Process::notes_on(std::string_view topic) const {
+  return on_topic(notes, topic);
+}
+
+std::vector<const Note*> Run::notes_on(std::string_view topic) const {
+  return on_topic(notes, topic);
 }
 
 const Note* Process::last_note_on(std::string_view topic) const {

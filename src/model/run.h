@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/events.h"
+#include "model/gpu.h"
 #include "model/source.h"
 #include "model/stacks.h"
 #include "model/usage.h"
@@ -33,6 +34,8 @@ struct Ending {
   std::optional<int> signal;
   bool interrupted = false;  // The user or a scheduler asked it to end.
   bool stopped_by_stoker = false;
+
+  bool operator==(const Ending&) const = default;
 };
 
 // All that one recorder saw.
@@ -45,14 +48,20 @@ struct Run {
   Nanos last_seen = 0;
   std::optional<Ending> ending;  // Absent while it runs, or if the recording was cut short.
   bool beginning_skipped = false;
+  bool attached = false;  // It began before the recording did, and has no hook.
+  std::optional<Nanos> hang_after;
 
   std::vector<Process> processes;
   std::vector<HostUsage> host_usage;
+  std::vector<GpuUsage> gpu_usage;
+  std::vector<GpuClient> gpu_clients;
+  std::vector<Note> notes;  // The recorder's own, on the machine.
   StackTable stacks;
   Sources sources;
   std::map<std::string, std::int64_t> counters;  // Of the recorder's own work and losses.
 
   const Process* process(int pid) const;
+  std::vector<const Note*> notes_on(std::string_view topic) const;
   std::int64_t counter(const std::string& name) const;
 };
 

@@ -21,6 +21,10 @@ struct ProcessUsage {
   Reading major_faults;
   Reading threads;
   Reading allowed_cpus;
+  Reading requested_bytes;  // By read calls, wherever from.
+  Reading busy_threads;     // Those that ran for a good part of the time since the last reading.
+  Reading private_bytes;    // Costly, so read rarely.
+  Reading swapped_bytes;
 };
 
 struct HostUsage {
@@ -33,9 +37,16 @@ struct HostUsage {
   Reading cpu_wait_ns;  // Time in which some task waited for a CPU.
   Reading io_wait_ns;
   Reading memory_bytes;
-  Reading available_bytes;
+  Reading available_bytes;  // Within the limit, if there is one.
   Reading read_bytes;
   Reading written_bytes;
+  Reading possible_cpus;  // Those that the job could use if its affinity let it.
+  Reading machine_busy_ns;
+  Reading memory_limit_bytes;
+  Reading oom_kills;  // In the job's cgroup, or else on the machine.
+  Reading swapped_in_bytes;
+  Reading shm_bytes;
+  Reading shm_free_bytes;
 };
 
 }  // namespace stoker::model

@@ -2,7 +2,11 @@
 
 #include <sched.h>
 
+#include <sys/statvfs.h>
+#include <unistd.h>
 #include <array>
+#include <cstring>
+#include <thread>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -52,18 +56,45 @@ std::set<int> allowed_cpus(int pid) {
   return cpus;
 }
 
+const std::set<int>& possible_cpus() {
+  // The kernel cuts a request for every CPU down to the cpuset. A thread of its own asks, and ends.
+  static const std::set<int> possible = [] {
+    std::set<int> cpus;
+    std::thread([&] {
+      std::array<cpu_set_t, 8> all;
+      std::memset(all.data(), 0xFF, sizeof all);
+      sched_setaffinity(0, sizeof all, all.data());
+      cpus = allowed_cpus(0);
+    }).join();
+    return cpus;
+  }();
+  return possible;
+}
+
 model::HostUsage read_host_usage(const std::string& root, const std::set<int>& cpus) {
   const std::string memory = read_file(root + "/proc/meminfo").value_or("");
   const std::string paging = read_file(root + "/proc/vmstat").value_or("");
+  const std::string times = read_file(root + "/proc/stat").value_or("");
   return {.time = now(),
           .allowed_cpus = cpus.empty() ? std::nullopt : Reading(cpus.size()),
-          .busy_ns = busy_ns(read_file(root + "/proc/stat").value_or(""), cpus),
+          .busy_ns = busy_ns(times, cpus),
           .cpu_wait_ns = stalled_ns(root + "/proc/pressure/cpu"),
           .io_wait_ns = stalled_ns(root + "/proc/pressure/io"),
           .memory_bytes = scaled(keyed_value(memory, "MemTotal"), 1024),
           .available_bytes = scaled(keyed_value(memory, "MemAvailable"), 1024),
           .read_bytes = scaled(keyed_value(paging, "pgpgin"), 1024),
-          .written_bytes = scaled(keyed_value(paging, "pgpgout"), 1024)};
+          .written_bytes = scaled(keyed_value(paging, "pgpgout"), 1024),
+          .possible_cpus = possible_cpus().size(),
+          .machine_busy_ns = busy_ns(times, possible_cpus()),
+          .oom_kills = keyed_value(paging, "oom_kill"),
+          .swapped_in_bytes = scaled(keyed_value(paging, "pswpin"), sysconf(_SC_PAGESIZE))};
+}
+
+void read_shared_memory(const std::string& root, model::HostUsage& usage) {
+  struct statvfs space {};
+  if (statvfs((root + "/dev/shm").c_str(), &space) != 0 || space.f_blocks == 0) return;
+  usage.shm_bytes = space.f_blocks * space.f_frsize;
+  usage.shm_free_bytes = space.f_bavail * space.f_frsize;
 }
 
 }  // namespace stoker::probe

@@ -10,6 +10,11 @@ namespace stoker::probe {
 // Empty if the process is gone.
 std::set<int> allowed_cpus(int pid);
 
+// Those that this process could be given, within its cpuset.
+const std::set<int>& possible_cpus();
+
+void read_shared_memory(const std::string& root, model::HostUsage& usage);
+
 // Leaves out what belongs to the job: its CPU time and its quota.
 model::HostUsage read_host_usage(const std::string& root, const std::set<int>& cpus);
 

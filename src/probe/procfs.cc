@@ -105,7 +105,27 @@ model::ProcessUsage read_process_usage(const std::string& root, int pid, const S
           .read_bytes = keyed_value(io, "read_bytes"),
           .written_bytes = keyed_value(io, "write_bytes"),
           .major_faults = stat.major_faults,
-          .threads = stat.threads};
+          .threads = stat.threads,
+          .requested_bytes = keyed_value(io, "rchar")};
+}
+
+void read_memory_detail(const std::string& root, int pid, model::ProcessUsage& usage) {
+  const std::string text = read_file(process_folder(root, pid) + "/smaps_rollup").value_or("");
+  if (const model::Reading dirty = keyed_value(text, "Private_Dirty"))
+    usage.private_bytes = *dirty * 1024;
+  if (const model::Reading swapped = keyed_value(text, "Swap"))
+    usage.swapped_bytes = *swapped * 1024;
+}
+
+std::map<int, Nanos> read_thread_demand(const std::string& root, int pid) {
+  std::map<int, Nanos> demand;
+  const std::string tasks = process_folder(root, pid) + "/task/";
+  for (const std::string& task : list_folder(tasks)) {
+    if (const auto times =
+            parse_schedstat(read_file((tasks + task).append("/schedstat")).value_or("")))
+      demand[parse_integer<int>(task).value_or(0)] = times->run_ns + times->wait_ns;
+  }
+  return demand;
 }
 
 std::vector<int> descendants_of(const std::string& root, int pid) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,6 +42,12 @@ model::Reading keyed_value(std::string_view text, std::string_view key);
 
 std::optional<Stat> read_stat(const std::string& root, int pid);
 model::ProcessUsage read_process_usage(const std::string& root, int pid, const Stat& stat);
+
+// Walks the process's page tables, which takes milliseconds or more.
+void read_memory_detail(const std::string& root, int pid, model::ProcessUsage& usage);
+
+// How long each thread has run or waited to run.
+std::map<int, Nanos> read_thread_demand(const std::string& root, int pid);
 
 // Parents come before their children.
 std::vector<int> descendants_of(const std::string& root, int pid);

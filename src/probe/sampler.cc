@@ -60,7 +60,10 @@ bool Sampler::sample_thread(int id, Thread& thread, std::vector<model::Sample>& 
       thread.last.reset();
       return true;
     }
-    thread.last = model::Sample{time, id, stack->stack, *state, stack->gil};
+    const bool collects =
+        watches_collections_ && stack->gil == model::Gil::Held && reader_->is_collecting_garbage();
+    thread.last = model::Sample{time, id, stack->stack, *state,
+                                collects ? model::Gil::HeldToCollect : stack->gil};
   }
   thread.last->time = time;
   if (thread.last->stack != model::kNoStack) samples.push_back(*thread.last);

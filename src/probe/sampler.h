@@ -21,6 +21,8 @@ class Sampler {
   // Makes the next look a thorough one.
   void expect_python() { looks_at_image_ = 0; }
 
+  // For a process without the hook, which would time them.
+  void watch_collections() { watches_collections_ = true; }
   // The main thread is always sampled.
   void add_thread(int thread);
 
@@ -50,6 +52,7 @@ class Sampler {
   std::optional<python::StackReader> reader_;
   std::map<int, Thread> threads_;
   std::int64_t torn_ = 0;
+  bool watches_collections_ = false;
 };
 
 }  // namespace stoker::probe

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <tuple>
 #include <utility>
+#include "model/gpu.h"
 
 namespace stoker::recording {
 namespace {
@@ -20,12 +21,23 @@ auto columns(model::Span& s) {
 auto columns(model::Sample& s) { return std::tie(s.time, s.thread, s.stack, s.state, s.gil); }
 auto columns(model::ProcessUsage& u) {
   return std::tie(u.time, u.cpu_ns, u.cpu_wait_ns, u.resident_bytes, u.read_bytes, u.written_bytes,
-                  u.major_faults, u.threads, u.allowed_cpus);
+                  u.major_faults, u.threads, u.allowed_cpus, u.requested_bytes, u.busy_threads,
+                  u.private_bytes, u.swapped_bytes);
 }
 auto columns(model::HostUsage& u) {
   return std::tie(u.time, u.allowed_cpus, u.quota_millicores, u.busy_ns, u.job_cpu_ns,
                   u.throttled_ns, u.cpu_wait_ns, u.io_wait_ns, u.memory_bytes, u.available_bytes,
-                  u.read_bytes, u.written_bytes);
+                  u.read_bytes, u.written_bytes, u.possible_cpus, u.machine_busy_ns,
+                  u.memory_limit_bytes, u.oom_kills, u.swapped_in_bytes, u.shm_bytes,
+                  u.shm_free_bytes);
+}
+auto columns(model::GpuUsage& u) {
+  return std::tie(u.time, u.gpu, u.busy_percent, u.sm_percent, u.used_bytes, u.total_bytes,
+                  u.clock_mhz, u.top_clock_mhz, u.slowdown_reasons, u.power_mw, u.power_limit_mw,
+                  u.celsius);
+}
+auto columns(model::GpuClient& c) {
+  return std::tie(c.time, c.gpu, c.pid, c.bytes, c.busy_percent);
 }
 
 template <typename Field>
@@ -105,9 +117,13 @@ template std::string pack(const std::vector<model::Span>&);
 template std::string pack(const std::vector<model::Sample>&);
 template std::string pack(const std::vector<model::ProcessUsage>&);
 template std::string pack(const std::vector<model::HostUsage>&);
+template std::string pack(const std::vector<model::GpuUsage>&);
+template std::string pack(const std::vector<model::GpuClient>&);
 template bool unpack(std::string_view, std::vector<model::Span>&);
 template bool unpack(std::string_view, std::vector<model::Sample>&);
 template bool unpack(std::string_view, std::vector<model::ProcessUsage>&);
 template bool unpack(std::string_view, std::vector<model::HostUsage>&);
+template bool unpack(std::string_view, std::vector<model::GpuUsage>&);
+template bool unpack(std::string_view, std::vector<model::GpuClient>&);
 
 }  // namespace stoker::recording

@@ -9,7 +9,14 @@ constexpr int kApplicationId = 0x53544B52;  // "STKR"
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kFileSuffix = ".stoker";
 
-enum class ChunkKind { Spans = 1, Samples = 2, ProcessUsage = 3, HostUsage = 4 };
+enum class ChunkKind {
+  Spans = 1,
+  Samples = 2,
+  ProcessUsage = 3,
+  HostUsage = 4,
+  GpuUsage = 5,
+  GpuClients = 6
+};
 
 constexpr const char* kSchema = R"sql(
   CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;

@@ -44,6 +44,8 @@ void read_facts(const Database& database, model::Run& run) {
     }
     if (name == "start") run.start = row.integer(1);
     if (name == "start_unix") run.start_unix = row.integer(1);
+    if (name == "attached") run.attached = row.integer(1) != 0;
+    if (name == "hang_after") run.hang_after = row.integer(1);
     if (name == "last_seen") run.last_seen = row.integer(1);
     if (name == "end") ending.time = row.integer(1);
     if (name == "exit_code") ending.exit_code = row.integer(1);
@@ -102,8 +104,8 @@ void read_processes(const Database& database, model::Run& run) {
   }
   for (Statement row = database.prepare("SELECT process, time, body FROM notes ORDER BY rowid");
        row.next_row();) {
-    process_numbered(database, run, row.integer(0))
-        .notes.push_back(model::Note::decode(row.integer(1), row.bytes(2)));
+    (row.integer(0) == -1 ? run.notes : process_numbered(database, run, row.integer(0)).notes)
+        .push_back(model::Note::decode(row.integer(1), row.bytes(2)));
   }
 }
 
@@ -140,6 +142,8 @@ void read_chunks(const Database& database, model::Run& run, std::int64_t most_ro
         case ChunkKind::Samples: return unpack(row.bytes(2), process().samples);
         case ChunkKind::ProcessUsage: return unpack(row.bytes(2), process().usage);
         case ChunkKind::HostUsage: return unpack(row.bytes(2), run.host_usage);
+        case ChunkKind::GpuUsage: return unpack(row.bytes(2), run.gpu_usage);
+        case ChunkKind::GpuClients: return unpack(row.bytes(2), run.gpu_clients);
       }
       return false;
     };

@@ -49,6 +49,9 @@ bool Writer::flush(model::Run& run, int patience_ms) {
     move_process(id, run.processes[id], run.last_seen);
   }
   move_rows(add_chunk_, -1, ChunkKind::HostUsage, run.last_seen, run.host_usage);
+  move_rows(add_chunk_, -1, ChunkKind::GpuUsage, run.last_seen, run.gpu_usage);
+  move_rows(add_chunk_, -1, ChunkKind::GpuClients, run.last_seen, run.gpu_clients);
+  move_notes(-1, run.notes);
   database_.execute("COMMIT");
   return true;
 }
@@ -60,6 +63,8 @@ void Writer::save_facts(const model::Run& run) {
     set_fact_.run("folder", run.folder);
     set_fact_.run("start", run.start);
     set_fact_.run("start_unix", run.start_unix);
+    set_fact_.run("attached", run.attached);
+    if (run.hang_after) set_fact_.run("hang_after", *run.hang_after);
   }
   set_fact_.run("last_seen", run.last_seen);
   if (run.ending) {
@@ -100,6 +105,12 @@ void Writer::save_sources(const model::Sources& sources) {
   }
 }
 
+void Writer::move_notes(std::int64_t process, std::vector<model::Note>& notes) {
+  for (const model::Note& note : std::exchange(notes, {}))
+    database_.prepare("INSERT INTO notes VALUES (?, ?, ?)")
+        .run(process, note.time, Blob{note.encode()});
+}
+
 void Writer::move_process(std::int64_t id, model::Process& process, Nanos time) {
   const std::size_t hash =
       std::hash<std::string>()(process.name + process.python + process.sampler_problem) | 1;
@@ -107,9 +118,7 @@ void Writer::move_process(std::int64_t id, model::Process& process, Nanos time) 
     database_.prepare("REPLACE INTO processes VALUES (?, ?, ?, ?, ?)")
         .run(id, process.pid, process.name, process.python, process.sampler_problem);
   }
-  for (const model::Note& note : std::exchange(process.notes, {})) {
-    database_.prepare("INSERT INTO notes VALUES (?, ?, ?)").run(id, note.time, Blob{note.encode()});
-  }
+  move_notes(id, process.notes);
   move_rows(add_chunk_, id, ChunkKind::Spans, time, process.spans);
   move_rows(add_chunk_, id, ChunkKind::Samples, time, process.samples);
   move_rows(add_chunk_, id, ChunkKind::ProcessUsage, time, process.usage);

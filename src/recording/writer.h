@@ -24,6 +24,7 @@ class Writer {
   void save_facts(const model::Run& run);
   void save_stacks(const model::StackTable& stacks);
   void save_sources(const model::Sources& sources);
+  void move_notes(std::int64_t process, std::vector<model::Note>& notes);
   void move_process(std::int64_t id, model::Process& process, Nanos time);
 
   Database database_;

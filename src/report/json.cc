@@ -54,6 +54,8 @@ Json json(const model::HostSummary& host);
 Json json(const model::ProcessSummary& process);
 Json json(const model::JobSummary& job);
 Json json(const model::RankSummary& rank);
+Json json(const model::GpuHolder& holder);
+Json json(const model::GpuSummary& gpu);
 Json json(const model::DeviceUse& device);
 Json json(const model::Tally& tally);
 Json json(const model::Launches& launches);
@@ -155,6 +157,31 @@ Json json(const model::RankSummary& rank) {
           {"last_at_collectives", json(rank.last_at_collectives)}};
 }
 
+Json json(const model::GpuHolder& holder) {
+  return {{"pid", holder.pid},
+          {"name", json(holder.name)},
+          {"bytes", json(holder.bytes)},
+          {"busy_percent", json(holder.busy_percent)},
+          {"is_ours", holder.is_ours ? Json(*holder.is_ours) : Json()}};
+}
+
+Json json(const model::GpuSummary& gpu) {
+  return {{"uuid", json(gpu.gpu.uuid)},
+          {"index", gpu.gpu.index},
+          {"name", json(gpu.gpu.name)},
+          {"ranks", json(gpu.ranks)},
+          {"busy_percent", json(gpu.busy_percent)},
+          {"sm_percent", json(gpu.sm_percent)},
+          {"used_bytes", json(gpu.used_bytes)},
+          {"total_bytes", json(gpu.total_bytes)},
+          {"clock_mhz", json(gpu.clock_mhz)},
+          {"top_clock_mhz", json(gpu.top_clock_mhz)},
+          {"watts", json(gpu.watts)},
+          {"celsius", json(gpu.celsius)},
+          {"throttled_by", json(gpu.throttled_by)},
+          {"processes", json(gpu.holders)}};
+}
+
 Json microseconds(Nanos time) { return json(static_cast<double>(time) / kMicrosecond); }
 
 Json json(const model::DeviceUse& device) {
@@ -217,6 +244,7 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"exposed_ms", json(diagnosis.exposed_ms)},
       {"findings", json(diagnosis.findings)},
       {"ranks", json(diagnosis.ranks)},
+      {"gpus", json(diagnosis.gpus)},
       {"devices", json(diagnosis.devices)},
       {"trace", json(diagnosis.trace)},
       {"loaders", json(diagnosis.loaders)},

@@ -9,6 +9,7 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/load_text.h"
 
 namespace stoker::report {
 namespace {
@@ -52,9 +53,7 @@ void write_location(Page& page, const model::Location& where, const Diagnosis& d
 }
 
 void write_headline(Page& page, const Diagnosis& diagnosis) {
-  std::string verdict(name_of(diagnosis.verdict));
-  std::transform(verdict.begin(), verdict.end(), verdict.begin(),
-                 [](unsigned char c) { return std::toupper(c); });
+  const std::string verdict = in_capitals(name_of(diagnosis.verdict));
   const bool is_bad =
       diagnosis.verdict != model::Verdict::Healthy && diagnosis.verdict != model::Verdict::Unknown;
   page.write("stoker: ")
@@ -178,6 +177,28 @@ std::string describe_devices(const std::vector<model::DeviceUse>& devices) {
                             format_percent(ratio(all.overlapped, all.communication)));
 }
 
+void write_gpus(Page& page, const Diagnosis& diagnosis) {
+  constexpr std::size_t kMostGpusShown = 2;
+  std::vector<model::GpuSummary> gpus = diagnosis.gpus;
+  std::stable_sort(gpus.begin(), gpus.end(),
+                   [](const auto& a, const auto& b) { return a.busy_percent < b.busy_percent; });
+  if (gpus.size() > kMostGpusShown && diagnosis.steps) gpus = {gpus.front(), gpus.back()};
+  for (const model::GpuSummary& gpu : gpus)
+    write_fact(page, fmt::format("GPU {}", gpu.gpu.index), describe(gpu));
+}
+
+void write_processes(Page& page, const Diagnosis& diagnosis) {
+  constexpr std::size_t kMostProcessesShown = 10;
+  page.blank_line();
+  write_gpus(page, diagnosis);
+  if (diagnosis.host) write_fact(page, "Host", describe_host(*diagnosis.host));
+  for (std::size_t i = 0; i < std::min(diagnosis.processes.size(), kMostProcessesShown); ++i) {
+    const model::ProcessSummary& process = diagnosis.processes[i];
+    page.write(i == 0 ? kProcessHeadings : "", Ink::Dim);
+    (i == 0 ? page.end_line() : page).write(process_row(process)).end_line();
+  }
+}
+
 void write_tallies(Page& page, std::string_view label, const std::vector<model::Tally>& tallies,
                    bool are_buckets) {
   std::vector<std::string> parts;
@@ -192,6 +213,7 @@ void write_tallies(Page& page, std::string_view label, const std::vector<model::
 
 void write_facts(Page& page, const Diagnosis& diagnosis) {
   page.blank_line();
+  write_gpus(page, diagnosis);
   if (!diagnosis.devices.empty())
     write_fact(
         page,
@@ -241,6 +263,8 @@ std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::stri
   if (diagnosis.steps) write_ledger(page, diagnosis);
   write_findings(page, diagnosis);
   if (diagnosis.steps || diagnosis.trace) write_facts(page, diagnosis);
+  if (!diagnosis.steps && !diagnosis.processes.empty() && diagnosis.findings.empty())
+    write_processes(page, diagnosis);
   if (!diagnosis.hot_lines.empty() && diagnosis.verdict != model::Verdict::Failed)
     write_hot_lines(page, diagnosis);
   for (const std::string& warning : diagnosis.warnings)

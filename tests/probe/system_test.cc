@@ -76,7 +76,7 @@ TEST(Cgroup, TheTightestAncestorBindsInVersion2) {
   root.write("sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
   root.write("sys/fs/cgroup/a/cpu.max", "150000 100000\n");
   root.write("sys/fs/cgroup/a/cpu.stat", "nr_throttled 3\nthrottled_usec 40\n");
-  const CpuQuota quota = read_cpu_quota(cpu_cgroup_folders(root.root(), 7));
+  const CpuQuota quota = read_cpu_quota(cgroup_folders(root.root(), 7, "cpu"));
   EXPECT_EQ(quota.millicores, 1500);
   EXPECT_EQ(quota.throttled_ns, 40 * kMicrosecond);
 }
@@ -89,7 +89,7 @@ TEST(Cgroup, Version1IsReadInsideAContainer) {
              "2 1 0:2 /docker/abc /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
   root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
   root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(read_cpu_quota(cpu_cgroup_folders(root.root(), 7)).millicores, 500);
+  EXPECT_EQ(read_cpu_quota(cgroup_folders(root.root(), 7, "cpu")).millicores, 500);
 }
 
 TEST(Thread, ASleepIsNamedByWhereTheKernelWaits) {

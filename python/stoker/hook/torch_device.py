@@ -28,6 +28,14 @@ _EARLY_BURSTS = 24
 _PAUSE_PER_COST = 80
 
 
+def _uuid_of(index: int) -> object:
+    """NVML numbers the GPUs differently. Older versions of PyTorch do not give this."""
+    try:
+        return torch.cuda.get_device_properties(index).uuid
+    except Exception:
+        return None
+
+
 class _Mark:
     __slots__ = ("burst", "event", "queued", "unfinished")
 
@@ -64,7 +72,7 @@ class DeviceTimer:
         if name and not self._device_name:
             self._device, self._device_name, self._thread = index, name, get_ident()
             self.resting = index is not None
-            channel.note("device", name=name)
+            channel.note("device", name=name, uuid=None if index is None else _uuid_of(index))
 
     def forget_device(self) -> None:
         """A forked child must not use its parent's CUDA state, not even to destroy an event."""

@@ -9,6 +9,8 @@ from typing import Any
 
 from . import channel as events
 from .channel import channel
+from .data_folder import data_folder
+from .imports import when_imported
 from .places import calling_place
 from .torch_device import timer
 from .torch_length import batches_per_epoch
@@ -34,6 +36,39 @@ def install() -> None:
     fetching = torch.utils.data._utils.fetch
     observe(fetching._MapDatasetFetcher, "fetch", _before_fetch, _after_fetch)
     observe(fetching._IterableDatasetFetcher, "fetch", _before_fetch, _after_fetch)
+    when_imported("multiprocessing.queues", _watch_handovers)
+    when_imported("stoker.loader", _watch_native_loader)
+
+
+def _watch_handovers(queues: Any) -> None:
+    """A batch that cannot be sent is dropped, and the loop then waits for it for ever."""
+
+    def note(args: tuple[Any, ...], _: Any) -> None:
+        channel.note_once("handover_error", message=str(args[0]))
+
+    report = observed(queues.Queue._on_queue_feeder_error, note)
+    queues.Queue._on_queue_feeder_error = staticmethod(report)
+
+
+def _watch_native_loader(native: Any) -> None:
+    observe(native.Loader, "__init__", _remember_creation)
+    observe(native.Loader, "__iter__", _before_start, _after_native_start)
+    observe(native.LoaderIterator, "__next__", _before_batch, _after_batch)
+
+
+def _after_native_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
+    if failed:
+        return
+    loader, start = token
+    place = _created_at.get(id(loader), {})
+    key = (*place.values(), str(loader.path), loader.batch_size, loader.threads)
+    if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
+        new = _loader_ids[key] = len(_loader_ids) + 1
+        settings = {"batch_size": loader.batch_size, "length": len(loader), **place}
+        channel.note("loader", id=new, dataset="stoker.Loader", **settings)
+        channel.note("native_loader", id=new, path=loader.path, threads=loader.threads)
+    iterator._stoker_loader = _loader_ids.get(key, 0)
+    channel.span(events.LOADER_START, start, monotonic_ns(), iterator._stoker_loader)
 
 
 def _remember_creation(args: tuple[Any, ...], _: Any) -> None:
@@ -61,6 +96,7 @@ def _identify(loader: Any) -> int:
     if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
         _loader_ids[key] = len(_loader_ids) + 1
         channel.note("loader", id=_loader_ids[key], **settings)
+        channel.note("data", id=_loader_ids[key], folder=data_folder(loader.dataset))
     return _loader_ids.get(key, 0)
 
 
@@ -104,7 +140,7 @@ def _after_batch(token: tuple[int, int], batch: Any, failed: bool) -> None:
 
 def _describe_batch(loader_id: int, batch: Any) -> None:
     """Only built-in containers are opened, so that none of the user's code runs."""
-    pending, tensors, rows = [batch], 0, None
+    pending, tensors, rows, device = [batch], 0, None, None
     for _ in range(_MOST_LEAVES):
         if not pending:
             break
@@ -112,12 +148,12 @@ def _describe_batch(loader_id: int, batch: Any) -> None:
         if isinstance(value, torch.Tensor):
             tensors += 1
             if rows is None and type(value) is torch.Tensor and not value.is_nested and value.dim():
-                rows = value.shape[0]
+                rows, device = value.shape[0], value.device
         elif isinstance(value, dict):
             pending += dict.values(value)
         elif type(value) in (list, tuple):
             pending += value[:_MOST_LEAVES]
-    channel.note("batch", id=loader_id, tensors=tensors, rows=rows)
+    channel.note("batch", id=loader_id, tensors=tensors, rows=rows, device=device)
 
 
 def _before_end(args: tuple[Any, ...], _: Any) -> tuple[int, int] | None:

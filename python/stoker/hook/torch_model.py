@@ -120,7 +120,7 @@ class Models:
         parameters = _distinct_parameters(*roots)
         timer.choose_device({p.device for p in parameters})
         self._watch_a_trained_parameter()
-        _report_process()
+        _report_process(parameters)
         if not parameters:
             return
         named = _children(roots[0]) if len(roots) == 1 else [(type(r).__name__, r) for r in roots]
@@ -152,13 +152,17 @@ class Models:
             channel.note("model", **fields)
 
 
-def _report_process() -> None:
+def _report_process(parameters: list[Any]) -> None:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
     channel.note_once(
         "trainer",
         rank=torch.distributed.get_rank() if distributed else os.environ.get("RANK"),
         world_size=torch.distributed.get_world_size() if distributed else None,
         threads=torch.get_num_threads(),
+        dtype=parameters[0].dtype if parameters else None,
+        visible_gpus="none" if visible == "" else visible,
+        gpu_build=bool(torch.version.cuda or torch.version.hip),
         launch_blocking=os.environ.get("CUDA_LAUNCH_BLOCKING") == "1",
     )
 

@@ -97,6 +97,8 @@ def _time_checks(outputs: Any) -> CheckTimer | None:
 def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     flags, checks, start = token
     end = monotonic_ns()
+    if failed:
+        flags |= events.FAILED
     channel.span(events.BACKWARD, start, end, 0, flags, inner=checks.finish() if checks else 0)
     if timer.active:
         timer.boundary()

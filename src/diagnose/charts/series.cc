@@ -65,6 +65,17 @@ Points device_busy(const Training& training) {
   return points;
 }
 
+Points gpu_busy(const Training& training) {
+  std::vector<model::GpuUsage> own;
+  std::copy_if(training.run.gpu_usage.begin(), training.run.gpu_usage.end(),
+               std::back_inserter(own), [&](const model::GpuUsage& each) {
+                 return training.gpu && each.gpu == training.gpu->gpu.index;
+               });
+  return points_of(own, training.steady.window, [](const auto&, const model::GpuUsage& b) {
+    return std::optional<double>(b.busy_percent);
+  });
+}
+
 }  // namespace
 
 std::vector<Series> draw_series(const Training& training) {
@@ -80,19 +91,22 @@ std::vector<Series> draw_series(const Training& training) {
   };
   const auto used_memory = [](const HostUsage&, const HostUsage& b) -> std::optional<double> {
     if (!b.memory_bytes || !b.available_bytes) return std::nullopt;
-    return *b.memory_bytes - *b.available_bytes;
+    return b.memory_limit_bytes.value_or(*b.memory_bytes) - *b.available_bytes;
   };
   const auto resident = [](const model::ProcessUsage&, const model::ProcessUsage& b) {
     return std::optional<double>(b.resident_bytes);
   };
-  const std::optional<double> memory =
-      training.run.host_usage.empty() ? std::nullopt : training.run.host_usage.back().memory_bytes;
+  const std::optional<double> memory = training.run.host_usage.empty() ? std::nullopt
+                                       : training.run.host_usage.back().memory_limit_bytes
+                                           ? training.run.host_usage.back().memory_limit_bytes
+                                           : training.run.host_usage.back().memory_bytes;
 
   std::vector<Series> series = {
       {"Device", "computing", "%", 100, training.device ? device_busy(training) : Points{}},
+      {"Device", "busy, by NVML", "%", 100, gpu_busy(training)},
       {"CPU", "this job", "cores", training.host.cores, of_host(growth_of(&HostUsage::job_cpu_ns))},
       {"CPU", "others", "cores", training.host.cores, of_host(others)},
-      {"Memory", "machine", "B", memory, of_host(used_memory)},
+      {"Memory", "in use", "B", memory, of_host(used_memory)},
       {"Memory", "trainer", "B", memory, points_of(training.process.usage, window, resident)},
       {"Disk", "read", "B/s", {}, of_host(growth_of(&HostUsage::read_bytes, kSecond))},
       {"Disk", "written", "B/s", {}, of_host(growth_of(&HostUsage::written_bytes, kSecond))}};

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "base/statistics.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "diagnose/host_load.h"
 #include "diagnose/rules/input_fixes.h"
@@ -27,6 +29,39 @@ double shortest_step_ms(const Training& training, int workers) {
                   (trainer_ms + loader.fetch_cpu_ms * batches) / cores);
 }
 
+std::string name_neighbours(const Training& training) {
+  constexpr std::size_t kMostNamed = 3;
+  std::map<std::string, double> cores;
+  for (const model::Note* note : training.run.notes_on("neighbour")) {
+    if (note->time < training.steady.window.start - 60 * kSecond) continue;
+    double& most = cores[fmt::format("{} ({})", note->text("pid"), note->text("name"))];
+    most = std::max(most, note->integer("millicores").value_or(0) / 1000.0);
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, used] : largest_first(cores)) {
+    if (names.size() < kMostNamed)
+      names.push_back(fmt::format("process {} uses {:.1f}", name, used));
+  }
+  return names.empty() ? "they are short-lived, or outside this container" : join(names, "; ");
+}
+
+MaybeFinding narrow_affinity(const Training& training, double cost_ms) {
+  const model::HostSummary& host = training.host;
+  if (host.idle_cores_outside.value_or(0) < threshold::kSpareCores) return std::nullopt;
+  return model::Finding{
+      "narrow-affinity",
+      "The job is confined to too few CPUs",
+      cost_ms,
+      only_line_with(training.run.sources, R"((sched_setaffinity|cpu_affinity)\()"),
+      {fmt::format("its affinity allows {}, while {:.1f} more are idle",
+                   count_of(std::lround(host.cores.value_or(0)), "CPU"),
+                   host.idle_cores_outside.value_or(0))},
+      {{"Widen it: remove the taskset or sched_setaffinity call, give srun --cpus-per-task, or "
+        "give mpirun --bind-to none. "
+        "Workers inherit the trainer's.",
+        false, cost_ms}}};
+}
+
 // Why a thread that wants a CPU does not get one, if there is a reason that can be put right.
 MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_late) {
   const model::HostSummary& host = training.host;
@@ -42,14 +77,27 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
         {fmt::format("its cgroup allows {} cores", cores)},
         {{"Raise the CPU limit of the container or allocation.", false, cost_ms}}};
   }
+  if (MaybeFinding confined = narrow_affinity(training, cost_ms)) return confined;
   if (host.other_cores >= threshold::kNeighboursShare * *host.cores) {
     return model::Finding{
         "busy-host",
         "Other processes take the job's CPUs",
         cost_ms,
         {},
-        {fmt::format("they use {:.1f} of its {} cores", *host.other_cores, cores)},
+        {fmt::format("they use {:.1f} of its {} cores", *host.other_cores, cores),
+         name_neighbours(training)},
         {{"Stop the other work, or give the job cores of its own.", false, cost_ms}}};
+  }
+  if (MaybeFinding crowded = oversubscription(training, cost_ms)) return crowded;
+  if (training.trainers_on_host > *host.cores) {
+    return model::Finding{
+        "cpu-contention",
+        "The ranks compete for the CPUs",
+        cost_ms,
+        {},
+        {fmt::format("{} share {} cores", count_of(training.trainers_on_host, "rank"), cores)},
+        {{"Give the job a core or more for each rank, and then `stoker run --pin`.", false,
+          cost_ms}}};
   }
   if (training.loaders.empty()) return std::nullopt;
   const model::LoaderSummary& loader = training.loaders.front().summary;
@@ -71,13 +119,16 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
           gain_ms}}};
   }
   if (loader_is_late && workers > *host.cores) {
-    return model::Finding{
+    model::Finding finding{
         "cpu-contention",
         "Loading needs more CPU than there is",
         cost_ms,
         loader.where,
         {crowd},
         {{"Give the job more cores; more workers will not help.", false, cost_ms}}};
+    if (training.trainers_on_host > 1)
+      finding.fixes.push_back({"Give each rank cores of its own, with `stoker run --pin`."});
+    return finding;
   }
   return std::nullopt;
 }
@@ -112,6 +163,17 @@ MaybeFinding starved_workers(const Input& input) {
 MaybeFinding starved_trainer(const Training& training) {
   const double cost_ms = trainer_cpu_wait_ms(training);
   MaybeFinding finding = shortage(training, cost_ms, false);
+  if (finding && finding->cause == "thread-oversubscription") {
+    // It also sleeps at each operator's end, until the last thread of the pool has had its turn.
+    *finding->cost_ms += training.ledger.total([](const Charge& charge) {
+      return is_model_work(charge.work) ? charge.exposed_ms_in(model::ThreadState::WaitingForLock)
+                                        : 0;
+    });
+    finding->fixes.front().saves_at_most_ms = finding->cost_ms;
+    finding->evidence.emplace_back(
+        "the cost is all the time that the trainer waits, so the gain is less");
+    return finding;
+  }
   if (finding)
     finding->evidence.push_back(
         fmt::format("the trainer waits for a CPU for {} per step", format_ms(cost_ms)));

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/pattern.h"
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -92,6 +93,37 @@ std::string describe_layers(const Training& training) {
   return parts.empty() ? "" : "forward, by kind of layer: " + join(parts, ", ");
 }
 
+bool mentions(const model::Sources& sources, const Pattern& pattern) {
+  return std::any_of(sources.begin(), sources.end(), [&](const auto& file) {
+    return pattern.found_in(join(file.second.code, "\n"));
+  });
+}
+
+void suggest_for_gpu(const Training& training, const model::GpuSummary& gpu,
+                     model::Finding& finding) {
+  static const Pattern lowers_precision(
+      R"((?i)autocast|precision|b?f(loat|p)?16|\.half\(|\bamp\b)");
+  const model::Note* setup = training.process.last_note_on("trainer");
+  if (setup == nullptr || setup->text("dtype").empty()) return;
+  if (setup->text("dtype") == "torch.float32" && !mentions(training.run.sources, lowers_precision))
+    finding.fixes.push_back(
+        {"The weights are float32, and the code shows no mixed precision: try torch.autocast with "
+         "bfloat16.",
+         true});
+  if (gpu.sm_percent.value_or(100) < 50 &&
+      gpu.used_bytes.value_or(1) < gpu.total_bytes.value_or(0) / 2) {
+    finding.fixes.push_back({fmt::format("Only {:.0f}% of the GPU's SMs are active, and over half "
+                                         "its memory is free: try a larger batch.",
+                                         gpu.sm_percent.value_or(0)),
+                             true});
+  }
+  const auto& spans = training.process.spans;
+  if (std::none_of(spans.begin(), spans.end(),
+                   [](const auto& span) { return span.kind == model::SpanKind::Compile; }))
+    finding.fixes.push_back(
+        {"The model is not compiled: try torch.compile(model), which fuses small kernels.", true});
+}
+
 }  // namespace
 
 MaybeFinding model_bound(const Training& training) {
@@ -103,7 +135,8 @@ MaybeFinding model_bound(const Training& training) {
   model::Finding finding{"model-bound", "The model itself sets the pace", cost_ms};
   if (const auto model = summarise_model(training.process))
     describe_parameters(*model, finding.evidence);
-  finding.evidence.push_back(describe_time(training));
+  if (!training.costs_are_ceilings) finding.evidence.push_back(describe_time(training));
+  if (training.gpu) suggest_for_gpu(training, *training.gpu, finding);
   if (!training.device) add_if_any(finding.evidence, describe_layers(training));
   return finding;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/statistics.h"
+#include "diagnose/rules/packing.h"
 #include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::rules {
@@ -12,9 +13,12 @@ namespace {
 using model::Finding;
 
 MaybeFinding explain_wait(const Input& input) {
-  for (const auto rule : {starved_workers, slow_storage, costly_handover, bursty_input,
-                          slow_collate, slow_item_line, too_few_workers, slow_item}) {
-    if (MaybeFinding finding = rule(input)) return finding;
+  for (const auto rule :
+       {native_loader_wait, starved_workers, slow_storage, sampled_bursts, costly_handover,
+        bursty_input, slow_collate, slow_item_line, too_few_workers, slow_item}) {
+    MaybeFinding finding = rule(input);
+    if (finding) offer_packing(input, *finding);
+    if (finding) return finding;
   }
   return std::nullopt;
 }
@@ -23,7 +27,9 @@ MaybeFinding explain_wait(const Input& input) {
 void add(std::vector<Finding>& findings, MaybeFinding finding) {
   if (!finding) return;
   const bool is_shortage = finding->cause == "too-many-workers" || finding->cause == "busy-host" ||
-                           finding->cause == "cpu-quota" || finding->cause == "cpu-contention";
+                           finding->cause == "cpu-quota" || finding->cause == "cpu-contention" ||
+                           finding->cause == "narrow-affinity" ||
+                           finding->cause == "thread-oversubscription";
   const auto same = std::find_if(findings.begin(), findings.end(),
                                  [&](const Finding& each) { return each.cause == finding->cause; });
   if (!is_shortage || same == findings.end()) return findings.push_back(std::move(*finding));
@@ -33,6 +39,13 @@ void add(std::vector<Finding>& findings, MaybeFinding finding) {
 }
 
 }  // namespace
+
+const model::Note* note_on_loader(const Input& input, std::string_view topic) {
+  for (const model::Note* note : input.training.process.notes_on(topic)) {
+    if (note->integer("id") == input.loader.id) return note;
+  }
+  return nullptr;
+}
 
 Input input_of(const Training& training, const Loader& loader) {
   const bool is_main = &loader == &training.loaders.front();
@@ -83,10 +96,17 @@ std::vector<Finding> apply_rules(const Training& training) {
       if (input.wait_ms > 0) add(findings, explain_wait(input));
     }
   }
-  for (const auto rule : {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode,
-                          recompilation, starved_trainer, launch_bound, device_sync, slow_transfer,
-                          op_on_cpu, communication_bound}) {
+  for (const auto rule :
+       {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode, recompilation,
+        starved_trainer, launch_bound, device_sync, slow_transfer, op_on_cpu, communication_bound,
+        gpu_shared, gpu_throttled, swapping_trainer, growing_workers}) {
     add(findings, rule(training));
+  }
+  if (MaybeFinding fallback = cpu_fallback(training)) {
+    // That charges for all of the model's time, its waits for a CPU too.
+    if (const MaybeFinding starved = starved_trainer(training))
+      std::erase_if(findings, [&](const Finding& each) { return each.cause == starved->cause; });
+    findings.push_back(std::move(*fallback));
   }
   grade(findings, training.step_ms);
   return findings;

@@ -24,11 +24,21 @@ MaybeFinding device_sync(const Training& training);
 MaybeFinding slow_transfer(const Training& training);
 MaybeFinding op_on_cpu(const Training& training);
 MaybeFinding communication_bound(const Training& training);
+MaybeFinding gpu_shared(const Training& training);
+MaybeFinding gpu_throttled(const Training& training);
+MaybeFinding cpu_fallback(const Training& training);
+MaybeFinding swapping_trainer(const Training& training);
+MaybeFinding growing_workers(const Training& training);
 MaybeFinding traced_wait(const Training& training);
 MaybeFinding model_bound(const Training& training);
 
 // The idle time between kernels that the host could have hidden, had it not waited for the device.
 double cost_of_synchronising_ms(const Training& training);
+
+// Why a wait for a CPU, or for the disk, may have cost this much.
+MaybeFinding oversubscription(const Training& training, double cost_ms);
+MaybeFinding swapping(const Training& training, const std::vector<const model::Process*>& processes,
+                      double cost_ms);
 
 // One loader, and what it costs per step.
 struct Input {
@@ -44,14 +54,19 @@ struct Input {
   double wait_ms_per_batch() const { return wait_ms / batches_per_step; }
 };
 
+// The hook's note on this loader, or null.
+const model::Note* note_on_loader(const Input& input, std::string_view topic);
+
 Input input_of(const Training& training, const Loader& loader);
 
 MaybeFinding worker_restart(const Input& input);
 MaybeFinding slow_sampler(const Input& input);
 
 // Explanations of the wait, of which the first that applies is taken.
+MaybeFinding native_loader_wait(const Input& input);
 MaybeFinding starved_workers(const Input& input);
 MaybeFinding slow_storage(const Input& input);
+MaybeFinding sampled_bursts(const Input& input);
 MaybeFinding costly_handover(const Input& input);
 MaybeFinding bursty_input(const Input& input);
 MaybeFinding slow_collate(const Input& input);

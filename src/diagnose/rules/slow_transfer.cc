@@ -27,6 +27,11 @@ MaybeFinding slow_transfer(const Training& training) {
   if (!finding.where) finding.where = line_with_most(training, &Charge::copy_ms);
 
   bool is_pageable = training.loaders.empty() || !training.loaders.front().summary.pin_memory;
+  if (const model::Note* batch = training.process.last_note_on("batch");
+      batch != nullptr && batch->text("device") == "cpu")
+    finding.evidence.push_back(fmt::format("batches arrive in {} memory, and the model is on {}",
+                                           is_pageable ? "pageable" : "pinned",
+                                           training.device_name));
   if (training.trace != nullptr && !training.trace->copies.empty()) {
     finding.evidence.push_back(describe_copies(training.trace->copies.front()));
     is_pageable = !contains(training.trace->copies.front().name, "Pinned");

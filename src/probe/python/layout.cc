@@ -25,7 +25,7 @@ constexpr std::optional<Offset> on_x86_64([[maybe_unused]] Offset offset) {
 constexpr Layout kPython310 = {
     .minor = 10,
     .runtime = {.interpreters = 32, .gil_holder = on_x86_64(568)},
-    .interpreter = {.next = 0, .threads = 8},
+    .interpreter = {.next = 0, .threads = 8, .gc = 816},
     .thread = {.next = 8, .pthread = 176, .frame = 24},
     .frame = {.previous = 24, .code = 32, .instruction = 96},
     .code = {.file = 104, .name = 112, .line_table = 120, .first_line = 40, .flags = 36},
@@ -34,7 +34,7 @@ constexpr Layout kPython310 = {
 constexpr Layout kPython311 = {
     .minor = 11,
     .runtime = {.interpreters = 40, .gil_holder = on_x86_64(576)},
-    .interpreter = {.next = 0, .threads = 16},
+    .interpreter = {.next = 0, .threads = 16, .gc = 848},
     .thread = {.next = 8, .pthread = 152, .native_id = 160, .frame = 56, .frame_in_cframe = 8},
     .frame = {.previous = 48, .code = 32, .instruction = 56},
     .code = {.file = 112,
@@ -48,7 +48,7 @@ constexpr Layout kPython311 = {
 constexpr Layout kPython312 = {
     .minor = 12,
     .runtime = {.interpreters = 40},
-    .interpreter = {.next = 0, .threads = 72},
+    .interpreter = {.next = 0, .threads = 72, .gc = 312},
     .thread = {.next = 8,
                .pthread = 136,
                .native_id = 144,
@@ -64,20 +64,22 @@ constexpr Layout kPython312 = {
 constexpr Layout kTableOf313 = {
     .minor = 13,
     .runtime = {.interpreters = 40},
-    .interpreter = {.next = 64, .threads = 72},
+    .interpreter = {.next = 64, .threads = 72, .gc = 80},
     .thread = {.next = 168, .pthread = 192, .native_id = 200, .status = 216, .frame = 184},
     .frame = {.previous = 232, .code = 240, .instruction = 248, .owner = 264},
     .code = {.file = 280, .name = 288, .line_table = 304, .first_line = 312, .instructions = 344},
-    .ascii_text = 560};
+    .ascii_text = 560,
+    .gc_is_collecting = 576};
 
 constexpr Layout kTableOf314 = {
     .minor = 14,
     .runtime = {.interpreters = 40},
-    .interpreter = {.next = 64, .threads = 72},
+    .interpreter = {.next = 64, .threads = 72, .gc = 88},
     .thread = {.next = 192, .pthread = 216, .native_id = 224, .status = 240, .frame = 208},
     .frame = {.previous = 256, .code = 264, .instruction = 272, .owner = 288},
     .code = {.file = 320, .name = 328, .line_table = 344, .first_line = 352, .instructions = 384},
-    .ascii_text = 640};
+    .ascii_text = 640,
+    .gc_is_collecting = 656};
 
 Layout looked_up(Layout layout, const RemoteMemory& memory, Address runtime) {
   std::array<std::uint64_t, 96> table{};
@@ -86,13 +88,26 @@ Layout looked_up(Layout layout, const RemoteMemory& memory, Address runtime) {
     throw Error("this Python's table of offsets cannot be read");
   }
   if (table[2] != 0) throw Error("free-threaded Python builds are not supported");
-  for (Offset* offset :
-       {&layout.runtime.interpreters, &layout.interpreter.next, &layout.interpreter.threads,
-        &layout.thread.next, &layout.thread.pthread, &*layout.thread.native_id,
-        &*layout.thread.status, &layout.thread.frame, &layout.frame.previous, &layout.frame.code,
-        &layout.frame.instruction, &*layout.frame.owner, &layout.code.file, &layout.code.name,
-        &layout.code.line_table, &layout.code.first_line, &layout.code.instructions,
-        &layout.ascii_text}) {
+  for (Offset* offset : {&layout.runtime.interpreters,
+                         &layout.interpreter.next,
+                         &layout.interpreter.threads,
+                         &layout.thread.next,
+                         &layout.thread.pthread,
+                         &*layout.thread.native_id,
+                         &*layout.thread.status,
+                         &layout.thread.frame,
+                         &layout.frame.previous,
+                         &layout.frame.code,
+                         &layout.frame.instruction,
+                         &*layout.frame.owner,
+                         &layout.code.file,
+                         &layout.code.name,
+                         &layout.code.line_table,
+                         &layout.code.first_line,
+                         &layout.code.instructions,
+                         &layout.ascii_text,
+                         &layout.interpreter.gc,
+                         &layout.gc_is_collecting}) {
     *offset = static_cast<Offset>(table[*offset / 8]);
   }
   return layout;

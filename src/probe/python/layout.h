@@ -22,6 +22,7 @@ struct Layout {
   struct {
     Offset next = 0;
     Offset threads = 0;
+    Offset gc = 0;
   } interpreter;
 
   struct {
@@ -50,6 +51,7 @@ struct Layout {
   } code;
 
   Offset ascii_text = 0;  // The size of PyASCIIObject.
+  Offset gc_is_collecting = 0;
 };
 
 // These have not moved between 3.10 and 3.14.

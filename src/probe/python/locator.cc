@@ -25,7 +25,9 @@ std::string link_target(const std::string& path) {
 }
 
 Error denied() {
-  return Error("the system does not let Stoker read the job's memory (ptrace is restricted)");
+  return Error(
+      "the system does not let Stoker read the job's memory; start the job with `stoker run`, or "
+      "attach as root (in Docker, with --cap-add=SYS_PTRACE)");
 }
 
 }  // namespace

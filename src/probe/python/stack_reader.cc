@@ -34,6 +34,13 @@ std::optional<ThreadStack> StackReader::read(int thread, Nanos time) {
   return std::nullopt;
 }
 
+bool StackReader::is_collecting_garbage() {
+  const Layout& layout = interpreter_.layout;
+  const Address newest =
+      memory_.peek<Address>(interpreter_.runtime + layout.runtime.interpreters).value_or(0);
+  return memory_.peek<std::int32_t>(newest + layout.interpreter.gc + layout.gc_is_collecting) == 1;
+}
+
 std::optional<StackReader::KnownThread> StackReader::find_thread(int thread) {
   const Layout& layout = interpreter_.layout;
   const auto pointer = [&](Address at) { return memory_.read<Address>(at).value_or(0); };

@@ -28,6 +28,8 @@ class StackReader {
   // A thread that is not running Python code has no stack.
   std::optional<ThreadStack> read(int thread, Nanos time);
 
+  bool is_collecting_garbage();
+
  private:
   struct KnownThread {
     Address state = 0;

@@ -90,9 +90,18 @@ function traceSection() {
 }
 
 function setupSection() {
-  const { loaders, model } = report;
+  const { loaders, model, gpus } = report;
   const or = (value, format) => (value === null ? "" : format(value));
-  return (loaders.length > 0 || model) && section("Loaders and model", "",
+  return (loaders.length > 0 || model || gpus.length > 0) && section("Set-up", "",
+    gpus.length > 0 && table([
+      ["GPU", (gpu) => `${gpu.index} ${gpu.name ?? ""}`, "wide"],
+      ["Ranks", (gpu) => gpu.ranks.join(", ")],
+      ["Busy", (gpu) => or(gpu.busy_percent, (value) => percent(value / 100))],
+      ["SMs active", (gpu) => or(gpu.sm_percent, (value) => percent(value / 100))],
+      ["Memory", (gpu) => or(gpu.used_bytes, (used) => `${bytes(used)} of ${bytes(gpu.total_bytes)}`)],
+      ["Clock", (gpu) => or(gpu.clock_mhz, (mhz) => `${number(mhz)} MHz`)],
+      ["Power", (gpu) => or(gpu.watts, (watts) => `${number(watts)} W`)],
+    ], gpus.slice(0, MOST_RANK_ROWS)),
     loaders.length > 0 && table([
       ["Loader", (loader) => html("code", {}, loader.where && place(loader.where), loader.dataset), "wide"],
       ["For", (loader) => loader.role, "left"],

@@ -1,0 +1,18 @@
+"""An .item() that only waits for needed work, beside a process that is idle."""
+
+import os
+
+import on_device
+import simulated_device as device
+import stand_in_gpus
+import torch
+from common import vectors
+from torch.utils.data import DataLoader
+
+torch.set_num_threads(1)
+stand_in_gpus.describe(os.environ["STAND_IN_GPUS"], foreign_pid=1, foreign_bytes=1 << 30)
+learner = on_device.learner(5, 10)
+for x, y in DataLoader(vectors(100_000, 32), batch_size=8):
+    device.Scalar(learner.step(x, y)).item()
+    if not learner.clock.running():
+        break

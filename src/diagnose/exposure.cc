@@ -1,0 +1,53 @@
+#include "diagnose/exposure.h"
+
+#include <algorithm>
+
+#include "base/statistics.h"
+
+namespace stoker::diagnose {
+namespace {
+
+bool may_wait_for_device(const Charge& charge) {
+  return charge.work == Work::DeviceWait || charge.work == Work::Transfer;
+}
+
+// Without events, all host work outside the model could be exposed, up to the device's idle time.
+void cap_by_idle_time(Ledger& ledger, double idle_ms) {
+  ledger.change_each([](Charge& charge) {
+    if (charge.work == Work::DeviceWait) charge.exposed_ms = 0;
+  });
+  // A copy may only be absorbing queued work, so other work is blamed first.
+  for (const bool copies : {false, true}) {
+    const auto counts = [&](const Charge& each) {
+      return !is_model_work(each.work) && (each.work == Work::Transfer) == copies;
+    };
+    const double outside_ms = exposed_ms(ledger.where(counts));
+    const double share = std::min(ratio(idle_ms, outside_ms), 1.0);
+    ledger.change_each([&](Charge& charge) { charge.exposed_ms *= counts(charge) ? share : 1; });
+    idle_ms -= share * outside_ms;
+  }
+}
+
+}  // namespace
+
+void settle_exposure(Training& training) {
+  const bool has_own_share = training.gpu && training.gpu->why_not_ours_alone.empty();
+  if (!has_own_share) return;
+  Ledger& ledger = training.ledger;
+  const double idle_ms = (1 - training.gpu->busy_percent.value_or(0) / 100) * training.step_ms;
+  if (!training.device) {
+    training.device.emplace();
+    training.costs_are_ceilings = true;
+    cap_by_idle_time(ledger, idle_ms);
+  }
+  const double in_model_ms =
+      exposed_ms(ledger.where([](const Charge& each) { return is_model_work(each.work); }));
+  const double outside_ms = ledger.total(&Charge::exposed_ms) - in_model_ms;
+  const double share = std::clamp(ratio(idle_ms - outside_ms, in_model_ms), 0.0, 1.0);
+  ledger.change_each([&](Charge& charge) {
+    if (is_model_work(charge.work)) charge.launch_ms = charge.exposed_ms *= share;
+    if (may_wait_for_device(charge)) charge.blocked_ms = charge.ms - charge.exposed_ms;
+  });
+}
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "diagnose/stack_reading.h"
+#include "model/diagnosis.h"
+
+namespace stoker::diagnose {
+
+// Where a process has been since it last got anything done.
+struct Standing {
+  int pid = 0;
+  Nanos silence = 0;
+  Nanos usual_gap = 0;
+  bool has_ended = false;  // Well before the recording did.
+  std::optional<model::Location> where;
+  std::string library;  // "in torch/x.py:1 (f)".
+  std::optional<Work> work;
+  double share_there = 0;
+  model::ThreadState state = model::ThreadState::Asleep;
+  double cores = 0;
+  bool is_fetching = false;
+  bool holds_gil = false;
+  bool is_long_task = false;  // It saves, evaluates or compiles, which may rightly take long.
+};
+
+// When the process last finished a batch, a pass, an update or a save; else the run's start.
+Nanos last_progress(const model::Run& run, const model::Process& process);
+
+Standing standing_since(Nanos since, const model::Run& run, const model::Process& process);
+
+// "train.py:12, in torch/x.py:1 (f)".
+std::string describe_place(const Standing& standing);
+
+// The silence after which a job that stands still may be called hung.
+Nanos hang_threshold(const model::Run& run, const Standing& standing);
+
+}  // namespace stoker::diagnose

@@ -1,0 +1,62 @@
+#include "launch/process_detail.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/file.h"
+#include "probe/procfs.h"
+#include "probe/storage.h"
+
+namespace stoker::launch {
+namespace {
+
+constexpr double kBusyThread = 0.1;
+constexpr Nanos kPausePerCost = 1000;
+constexpr Nanos kBurst = kSecond;
+// Counting a huge process's pages can hold up its own page faults.
+constexpr std::int64_t kLargestProcessCounted = std::int64_t{16} << 30;
+
+// A process waits its turn for longer than all of them do, so that none takes every turn.
+template <typename Work>
+void within_budget(Nanos& shared, Nanos& own, const Work& work) {
+  const Nanos start = now();
+  if (start < shared || start < own) return;
+  work();
+  const Nanos pause = (now() - start) * kPausePerCost;
+  shared = std::max(shared, start - kBurst) + pause;
+  own = start + 2 * pause;
+}
+
+}  // namespace
+
+void ProcessDetail::look_at(const model::Sample& sample, model::Process& process) {
+  if (sample.state != model::ThreadState::WaitingForDisk || !std::has_single_bit(++waits_seen_))
+    return;
+  const std::string path = probe::file_awaited_by(process.pid, sample.thread);
+  const std::string mounts =
+      read_file(probe::process_folder("", process.pid) + "/mountinfo").value_or("");
+  if (const auto mount = path.starts_with('/') ? probe::mount_of(mounts, path) : std::nullopt) {
+    process.notes.push_back(
+        {sample.time, "storage", {{"path", path}, {"mount", mount->point}, {"type", mount->type}}});
+  }
+}
+
+void ProcessDetail::count_busy_threads(model::ProcessUsage& usage, int pid) {
+  const std::map<int, Nanos> before = std::exchange(demand_, probe::read_thread_demand("", pid));
+  const Nanos interval = usage.time - std::exchange(demand_read_, usage.time);
+  if (before.empty()) return;
+  usage.busy_threads = std::count_if(demand_.begin(), demand_.end(), [&](const auto& thread) {
+    return thread.second - (before.contains(thread.first) ? before.at(thread.first) : 0) >
+           kBusyThread * interval;
+  });
+}
+
+void ProcessDetail::add_to(model::ProcessUsage& usage, int pid, DetailBudget& budget) {
+  within_budget(budget.next_threads, next_threads_, [&] { count_busy_threads(usage, pid); });
+  if (usage.resident_bytes < kLargestProcessCounted)
+    within_budget(budget.next_memory, next_memory_,
+                  [&] { probe::read_memory_detail("", pid, usage); });
+}
+
+}  // namespace stoker::launch
