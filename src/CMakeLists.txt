@@ -25,7 +25,7 @@ stoker_library(diagnose stoker_model)
 stoker_library(examine stoker_recording stoker_ingest stoker_diagnose)
 stoker_library(report stoker_model deps::json)
 stoker_library(check stoker_probe)
-stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check)
+stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check deps::hwloc)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})

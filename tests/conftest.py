@@ -1,9 +1,12 @@
 import contextlib
 import os
 import signal
+import sys
 
 import pytest
-from support.jobs import Workspace
+from support.jobs import STAND_INS, Workspace
+
+sys.path.append(str(STAND_INS))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import pytest
 from scoreboard import run_scenario
+from staging import CannotStage
 from support.jobs import STOKER
 
 SLOW = [
@@ -45,3 +46,28 @@ def test_a_healthy_job_is_called_healthy(name):
     assert outcome.report["verdict"] == "healthy", outcome.report
     assert outcome.report["findings"][0]["cause"] == "model-bound"
     assert outcome.report["steps"]["count"] == outcome.stopwatch["steps"]
+
+
+def slow(name):
+    return pytest.param(name, marks=pytest.mark.slow)
+
+
+SURROUNDINGS = [
+    "device_sync_every_layer",
+    "device_slow_transfer",
+    "fault_worker_deadlock",
+    "host_slow_storage",
+    *map(slow, ["device_launch_bound", "device_shared", "device_throttled", "host_cpu_fallback"]),
+    *map(slow, ["host_busy_neighbours", "host_cpu_quota", "host_too_many_threads"]),
+    *map(slow, ["fault_gpu_memory", "fault_growing_cache", "fault_small_shm"]),
+]
+
+
+@pytest.mark.parametrize("name", SURROUNDINGS)
+def test_a_cause_in_the_gpu_the_host_or_the_storage_is_found(name):
+    try:
+        outcome = run_scenario(STOKER, name, seconds=2)
+    except CannotStage as reason:
+        pytest.skip(str(reason))
+    assert outcome.has_right_causes(), outcome.report
+    assert all(outcome.lines()), outcome.report

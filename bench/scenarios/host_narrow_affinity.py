@@ -13,7 +13,7 @@ class Noise(Dataset):
         return 100_000
 
     def __getitem__(self, index):
-        values = np.sort(np.random.rand(40000).astype("f"))
+        values = np.sort(np.random.rand(15_000).astype("f"))
         return torch.from_numpy(values[:3072]).view(3, 32, 32), index % 10
 
 

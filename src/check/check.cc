@@ -1,15 +1,9 @@
 #include "check/check.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <functional>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "base/inquiry.h"
 #include "probe/cgroup.h"
 #include "probe/gpu/gpu_watcher.h"
 #include "probe/host.h"
@@ -19,44 +13,7 @@ namespace {
 
 constexpr Nanos kAllowance = 4300 * kMillisecond;
 constexpr Nanos kLoadWindow = 300 * kMillisecond;
-constexpr std::size_t kLongestAnswer = 1 << 16;
 
-// A child process, and what it prints before a deadline.
-class Inquiry {
- public:
-  explicit Inquiry(const std::function<void()>& work) : pipe_(make_pipe()), pid_(fork()) {
-    if (pid_ < 0) throw system_error("cannot start a process");
-    if (pid_ == 0) {
-      dup2(pipe_.write.get(), STDOUT_FILENO);
-      dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-      work();
-      _exit(0);
-    }
-    pipe_.write.close();
-  }
-  Inquiry(const Inquiry&) = delete;
-  Inquiry& operator=(const Inquiry&) = delete;
-  // Not waited for: on a hung file system it may never die.
-  ~Inquiry() { kill(pid_, SIGKILL); }
-
-  std::string answers(Nanos deadline) const {
-    std::string text;
-    std::array<char, 4096> buffer;
-    pollfd source{pipe_.read.get(), POLLIN};
-    while (text.size() < kLongestAnswer &&
-           poll(&source, 1,
-                static_cast<int>(std::max<Nanos>(deadline - now(), 0) / kMillisecond)) == 1) {
-      const ssize_t size = read(source.fd, buffer.data(), buffer.size());
-      if (size <= 0) break;
-      text.append(buffer.data(), size);
-    }
-    return text;
-  }
-
- private:
-  Pipe pipe_;
-  int pid_;
-};
 
 model::HostUsage read_own_host() {
   model::HostUsage usage = probe::read_host_usage("", probe::allowed_cpus(0));

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "cli/seconds.h"
 #include "launch/supervisor.h"
+#include "base/file.h"
+#include "cli/control_options.h"
 
 namespace stoker::cli {
 namespace {
@@ -48,14 +50,17 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
                   "Profile N steady steps, for the kernels and the gaps between them")
       ->type_name("N")
       ->check(CLI::Range(1, kMostTracedSteps).description(""));
+  const auto controls = add_control_options(*run);
   run->footer(
       "The job's command follows the options.\n"
       "Example: stoker run --stop-after 60 -- python train.py --epochs 90");
   options->command = take_job_command(*run, words);
-  return {run, [options] {
+  return {run, [options, controls] {
             if (options->command.empty())
               throw Error("no command to run; try `stoker run -- python train.py`");
-            return launch::run(*options);
+            const std::string plan = launch::apply_controls(*controls, *options);
+ if (controls->dry_run) write_output("-", plan, "");
+ return controls->dry_run ? 0 : launch::run(*options);
           }};
 }
 

@@ -170,16 +170,15 @@ Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sa
   charges_ = accountant.charges();
 }
 
-void Ledger::reassign(Work from, Work to, double share) {
-  Charge moved{to};
+void Ledger::reassign(const std::function<bool(const Charge&)>& from, Work to, double share) {
+  std::vector<Charge> moved;
   for (Charge& charge : charges_) {
-    if (charge.work != from) continue;
-    moved.ms += charge.ms * share;
-    moved.exposed_ms += charge.exposed_ms * share;
+    if (share <= 0 || !from(charge)) continue;
+    moved.push_back({to, charge.loader, charge.evaluating, charge.stack, charge.user, charge.ms * share, charge.exposed_ms * share});
     charge.ms *= 1 - share;
     charge.exposed_ms *= 1 - share;
   }
-  if (moved.ms > 0) charges_.push_back(moved);
+  charges_.insert(charges_.end(), moved.begin(), moved.end());
 }
 
 Charges Ledger::where(const std::function<bool(const Charge&)>& wanted) const {

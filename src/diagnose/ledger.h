@@ -48,7 +48,7 @@ class Ledger {
          bool has_device);
 
   // For work that neither spans nor samples can tell from the work around it.
-  void reassign(Work from, Work to, double share);
+  void reassign(const std::function<bool(const Charge&)>& from, Work to, double share);
 
   void change_each(const std::function<void(Charge&)>& change) {
     for (Charge& charge : charges_) change(charge);

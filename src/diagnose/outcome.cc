@@ -65,6 +65,7 @@ model::JobSummary summarise_job(const model::Run& run) {
     const std::vector<std::string_view> lines = split(trim(message), '\n');
     job.exception = exception->text("type");
     job.exception_text = exception->text("causes") + "\n" + message;
+ job.follows_from_another = contains(message, "/gloo/") || contains(message, "NCCL") || job.exception == "ChildFailedError";
     if (message.starts_with("Caught ") && lines.size() > 1) {
       job.exception = shorten(lines.back(), kLongestMessage) + " (in a loader's worker)";
     } else if (!message.empty()) {

@@ -51,11 +51,11 @@ void add_findings(const Diagnosis& rank, Diagnosis& job) {
 }
 
 // A straggler's own cause is part of that finding, and its time is not charged again.
-void drop_stragglers_own_causes(std::vector<Finding>& findings) {
+void drop_stragglers_own_causes(std::vector<Finding>& findings, int rank_count) {
   const auto straggler = std::find_if(findings.begin(), findings.end(), [](const Finding& each) {
     return each.cause == "straggler" && each.is_problem();
   });
-  if (straggler == findings.end()) return;
+  if (straggler == findings.end() || std::ssize(straggler->ranks) == rank_count) return;
   std::erase_if(findings, [late = straggler->ranks](const Finding& each) {
     return each.cause != "straggler" && each.cost_ms &&
            std::includes(late.begin(), late.end(), each.ranks.begin(), each.ranks.end());
@@ -92,10 +92,13 @@ Diagnosis combine_ranks(std::vector<Diagnosis> ranks, std::optional<int> speaker
   job.rank_count = static_cast<int>(ranks.size());
   job.findings.clear();
   for (const Diagnosis& rank : ranks) add_findings(rank, job);
-  drop_stragglers_own_causes(job.findings);
+  drop_stragglers_own_causes(job.findings, job.rank_count);
   model::sort_findings(job.findings);
   if (worst_problem(job) != nullptr) job.verdict = std::min(job.verdict, model::Verdict::Slow);
-  if (job.verdict == model::Verdict::Slow) job.reason.clear();
+  if (job.verdict == model::Verdict::Slow) {
+    job.reason.clear();
+    std::erase_if(job.findings, [](const Finding& each) { return each.cause == "model-bound"; });
+  }
   job.gpus = gpus_of(ranks);
   if (ranks.size() == 1) return job;
 

@@ -67,7 +67,8 @@ constexpr std::size_t kDeepestTracedStack = 256;
 // A profiler slows every launch, so launches must idle the device for this share of a traced step.
 constexpr double kLaunchBoundUnderProfiler = 1.0 / 3;
 
-constexpr double kAlwaysTheSameRank = 0.6;  // Its share of the waiting that all ranks cause.
+constexpr double kUnexplainedStraggling = 0.2;  // Of the step.
+constexpr double kAlwaysTheSameRank = 0.7;  // Its share of the waiting that all ranks cause.
 
 // One function compiled this often, or compilations in this many steps, is no longer warm-up.
 constexpr int kRepeatedCompilations = 5;

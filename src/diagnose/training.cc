@@ -6,6 +6,7 @@
 #include "diagnose/exposure.h"
 #include "diagnose/gpu_load.h"
 #include "diagnose/host_load.h"
+#include "diagnose/distributed/collectives.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -86,8 +87,9 @@ void measure(Training& training) {
   Classifier classifier(training.run.sources, reader, traits);
   training.ledger = Ledger(training.segments, samples, training.steady.steps, classifier, reader,
                            training.device ? &*training.device : nullptr, traits.on_device);
-  training.ledger.reassign(Work::Backward, Work::Debug,
+  training.ledger.reassign([](const Charge& charge) { return charge.work == Work::Backward; }, Work::Debug,
                            share_of_backward_in_anomaly_checks(training));
+  charge_collectives(training);
   settle_exposure(training);
 }
 

@@ -7,7 +7,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "diagnose/gpu_load.h"
+#include "diagnose/rules/input_fixes.h"
 #include "diagnose/rules/rules.h"
+#include "diagnose/slowdown.h"
 #include "diagnose/summaries.h"
 #include "diagnose/thresholds.h"
 
@@ -57,9 +59,13 @@ std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis
     if (finding.cause == "launch-bound" && !finding.cost_ms)
       return "the device idles between kernels, which may be the profiler's doing";
   }
+  const bool has_workers =
+      !training.loaders.empty() && training.loaders.front().summary.workers > 0;
+  if (!has_workers && rules::trainer_cpu_wait_ms(training) > threshold::kMostly * training.step_ms)
+    return "the trainer waits for a CPU most of the time, and the reason could not be found";
   const double communication_ms = exposed_ms(training.ledger.of(Work::Communication));
-  if (training.trace == nullptr && communication_ms > threshold::kProblem * training.step_ms) {
-    return fmt::format("{} of the step goes on collectives, which Stoker cannot judge yet",
+  if (training.run.attached && communication_ms > threshold::kProblem * training.step_ms) {
+    return fmt::format("{} of the step goes on collectives, which only `stoker run` can judge",
                        format_percent(communication_ms / training.step_ms));
   }
   const double idle_ms = training.ledger.total(&Charge::idle_ms);
@@ -148,6 +154,11 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
     diagnosis.warnings.push_back("no trace was taken: " +
                                  (why.empty() ? "the job had too few steps" : why));
   }
+  if (std::string slowdown = describe_slowdown(training); !slowdown.empty())
+    diagnosis.warnings.push_back(std::move(slowdown));
+  if (const std::int64_t slower = run.counter("sampling_slowed_by"); slower > 1)
+    diagnosis.warnings.push_back(fmt::format(
+        "to keep to its CPU budget, the recorder sampled up to {} times less often", slower));
   if (training.costs_are_ceilings)
     diagnosis.warnings.emplace_back(
         "costs are ceilings: only NVML says how long the GPU was idle, and not when");

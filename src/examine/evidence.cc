@@ -31,7 +31,7 @@ class Gatherer {
     const std::size_t before = taken_;
     const std::size_t warnings_before = evidence_.warnings.size();
     add_folder(path, 0);
-    if (taken_ > before) return;
+    if (taken_ > before || file_name(path) == "evidence") return;
     if (evidence_.warnings.size() > warnings_before)
       throw Error(evidence_.warnings[warnings_before]);
     throw Error(path +
@@ -62,7 +62,11 @@ class Gatherer {
       if (S_ISDIR(status.st_mode) && depth < kDeepestFolder) add_folder(path, depth + 1);
       if (!S_ISREG(status.st_mode) || !is_worth_opening(path)) continue;
       try {
-        if (depth == 0 || !recording::is_recording(path)) add_file(path);
+        if (!recording::is_recording(path)) {
+          add_file(path);
+        } else if (depth == 0) {
+          ++taken_;
+        }
       } catch (const ingest::UnknownKind&) {
         continue;
       } catch (const Error& error) {

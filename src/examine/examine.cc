@@ -60,16 +60,20 @@ void explain_exception(std::optional<Diagnosis>& job) {
 
 }  // namespace
 
-Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::string>& paths,
-                  const diagnose::Options& options) {
+Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options, const Amendment& amend) {
+  const std::vector<std::string> files = find_recordings(paths);
+  const diagnose::Recordings recordings{files.size(), [&](std::size_t i, const diagnose::RunVisitor& use) {
+    model::Run run = recording::read(files[i]);
+    if (run.attached) diagnose::infer_spans(run);
+    if (amend) amend(files[i], run);
+    use(run);
+  }};
   std::optional<Diagnosis> job;
-  if (!runs.empty()) {
-    job = diagnose::diagnose(runs, options);
+  if (!files.empty()) {
+    job = diagnose::diagnose(recordings, options);
     explain_exception(job);
-    for (const model::Run& run : runs) {
-      if (job->verdict <= model::Verdict::Hung && run.ending == job->job->ending)
-        diagnose::add_host_evidence(run, job->findings);
-    }
+    if (job->verdict <= model::Verdict::Hung)
+      recordings.visit(job->job->recording, [&](const model::Run& run) { diagnose::add_host_evidence(run, job->findings); });
   }
   Evidence evidence =
       gather(paths, options, job && job->steps ? std::optional(job->steps->mean_ms) : std::nullopt);
@@ -86,15 +90,6 @@ Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::st
   job->warnings.insert(job->warnings.end(), evidence.warnings.begin(), evidence.warnings.end());
   job->sources = paths;
   return std::move(*job);
-}
-
-Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options) {
-  std::vector<model::Run> runs;
-  for (const std::string& path : find_recordings(paths)) {
-    runs.push_back(recording::read(path));
-    if (runs.back().attached) diagnose::infer_spans(runs.back());
-  }
-  return examine(runs, paths, options);
 }
 
 }  // namespace stoker::examine

@@ -2,18 +2,17 @@
 
 #include <string>
 #include <vector>
+#include <functional>
 
 #include "diagnose/options.h"
 #include "model/diagnosis.h"
 
 namespace stoker::examine {
 
-// One diagnosis from any mix of a job's recordings, traces, logs and dumps, or folders of them.
-model::Diagnosis examine(const std::vector<std::string>& paths,
-                         const diagnose::Options& options = {});
+// Adds to a recording, given its path, what its recorder did not live to write.
+using Amendment = std::function<void(const std::string&, model::Run&)>;
 
-// The same, with the recordings among `paths` already read.
-model::Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::string>& paths,
-                         const diagnose::Options& options = {});
+// One diagnosis from any mix of a job's recordings, traces, logs and dumps, or folders of them.
+model::Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options = {}, const Amendment& amend = {});
 
 }  // namespace stoker::examine

@@ -13,6 +13,7 @@
 #include "probe/processes.h"
 #include "recording/format.h"
 #include "recording/writer.h"
+#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {
@@ -57,7 +58,7 @@ std::pair<model::Run, int> describe_running_job(int pid) {
     throw Error(fmt::format("no process {} is running", pid));
   const int root = probe::root_of_job("", pid);
   return {{.host = host_name(),
-           .command = probe::command_of("", root),
+           .command = mask_secrets(probe::command_of("", root)),
            .folder = read_link(probe::process_folder("", root) + "/cwd"),
            .start = now(),
            .start_unix = now(CLOCK_REALTIME),

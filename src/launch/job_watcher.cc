@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "probe/host.h"
 #include "probe/processes.h"
+#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {
@@ -153,6 +154,9 @@ void JobWatcher::drain(Watched& watched, bool final) {
   model::Process& process = run_.processes[watched.index];
   process.spans.insert(process.spans.end(), events.spans.begin(), events.spans.end());
   for (model::Note& note : events.notes) {
+    if (note.topic == "exception") {
+      for (const char* field : {"message", "causes"}) note.fields[field] = mask_secrets(note.text(field));
+    }
     if (note.topic == "python") process.python = note.text("version");
     if (const auto place = note.place()) sources_.keep(*place, process.pid);
     process.notes.push_back(std::move(note));

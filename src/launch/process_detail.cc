@@ -12,18 +12,19 @@ namespace stoker::launch {
 namespace {
 
 constexpr double kBusyThread = 0.1;
-constexpr Nanos kPausePerCost = 1000;
+constexpr Nanos kPausePerThreadCount = 500;
+constexpr Nanos kPausePerPageCount = 1000;
 constexpr Nanos kBurst = kSecond;
 // Counting a huge process's pages can hold up its own page faults.
 constexpr std::int64_t kLargestProcessCounted = std::int64_t{16} << 30;
 
 // A process waits its turn for longer than all of them do, so that none takes every turn.
 template <typename Work>
-void within_budget(Nanos& shared, Nanos& own, const Work& work) {
-  const Nanos start = now();
+void within_budget(Nanos pause_per_cost, Nanos& shared, Nanos& own, const Work& work) { const Nanos start = now();
   if (start < shared || start < own) return;
-  work();
-  const Nanos pause = (now() - start) * kPausePerCost;
+  const Nanos cpu_before = now(CLOCK_THREAD_CPUTIME_ID);
+ work();
+ const Nanos pause = (now(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * pause_per_cost;
   shared = std::max(shared, start - kBurst) + pause;
   own = start + 2 * pause;
 }
@@ -53,9 +54,9 @@ void ProcessDetail::count_busy_threads(model::ProcessUsage& usage, int pid) {
 }
 
 void ProcessDetail::add_to(model::ProcessUsage& usage, int pid, DetailBudget& budget) {
-  within_budget(budget.next_threads, next_threads_, [&] { count_busy_threads(usage, pid); });
+  within_budget(kPausePerThreadCount, budget.next_threads, next_threads_, [&] { count_busy_threads(usage, pid); });
   if (usage.resident_bytes < kLargestProcessCounted)
-    within_budget(budget.next_memory, next_memory_,
+    within_budget(kPausePerPageCount, budget.next_memory, next_memory_,
                   [&] { probe::read_memory_detail("", pid, usage); });
 }
 

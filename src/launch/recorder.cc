@@ -10,11 +10,13 @@
 #include <array>
 #include <cstring>
 #include <random>
+#include <utility>
 
 #include "base/error.h"
 #include "launch/child.h"
 #include "launch/job_watcher.h"
 #include "recording/writer.h"
+#include "base/statistics.h"
 
 namespace stoker::launch {
 namespace {
@@ -26,6 +28,9 @@ constexpr Nanos kFirstSurveyEvery = 20 * kMillisecond;
 constexpr Nanos kSurveyEvery = kSecond;
 constexpr Nanos kShortestSuspectSilence = 15 * kSecond;
 constexpr Nanos kSuspectGaps = 10;
+constexpr Nanos kBudgetEvery = 5 * kSecond;
+constexpr double kCpuBudget = 0.035;  // Of one core.
+constexpr int kMostSlowedBy = 8;
 constexpr Nanos kPatienceAtEnd = 15 * kSecond;
 constexpr int kLockPatienceAtEndMs = 10'000;
 constexpr std::uint64_t kMostBytesLeftFree = 256 << 20;
@@ -73,19 +78,20 @@ class RecordingLoop {
     // Ticks come at random, so that they cannot fall in step with the training loop.
     std::minstd_rand random(getpid());
     std::uniform_int_distribution<Nanos> tick(kMeanTick / 2, kMeanTick * 3 / 2);
-    for (Nanos next = now(); job && !run_.ending; next = std::max(next, now()) + tick(random)) {
+    for (Nanos next = now(); job && !run_.ending; next = std::max(next, now()) + tick(random) * slowed_by_) {
       wait_until(next);
       watcher_.sample();
       if (drain_.is_due()) drain();
       if (survey_.is_due()) {
-        survey_.set_interval(survey_interval());
+        survey_.set_interval(survey_interval() * slowed_by_);
         watcher_.find_processes();
         watcher_.read_usage();
       }
       if (flush_.is_due()) {
         flush();
         tell_of_silence();
-        if (!orders_ && probe::read_stat("", *job).value_or(probe::Stat{.state = 'Z'}).state == 'Z')
+ if (budget_.is_due()) keep_to_budget();
+ if (!orders_ && probe::read_stat("", *job).value_or(probe::Stat{.state = 'Z'}).state == 'Z')
           break;
       }
     }
@@ -97,6 +103,16 @@ class RecordingLoop {
   // Often at first, when processes come and go and a short job may end.
   Nanos survey_interval() const {
     return std::clamp((now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
+  }
+
+  // A job's first seconds, when every process and stack is new, are not typical.
+  void keep_to_budget() {
+    const Nanos cpu = now(CLOCK_THREAD_CPUTIME_ID);
+    const double share = ratio(cpu - std::exchange(cpu_at_last_budget_, cpu), kBudgetEvery);
+    if (now() - run_.start < 2 * kBudgetEvery) return;
+    if (share > kCpuBudget) slowed_by_ = std::min(slowed_by_ * 2, kMostSlowedBy);
+    if (share < kCpuBudget / 3) slowed_by_ = std::max(slowed_by_ / 2, 1);
+    if (slowed_by_ > run_.counter("sampling_slowed_by")) run_.counters["sampling_slowed_by"] = slowed_by_;
   }
 
   // The supervisor has the recording examined for a hang, at once and then ever more rarely.
@@ -159,7 +175,10 @@ class RecordingLoop {
   Every drain_{kDrainEvery};
   Every survey_{kFirstSurveyEvery};
   Every flush_{kFlushEvery};
-  Nanos silence_told_ = 0;
+  Every budget_{kBudgetEvery};
+ Nanos cpu_at_last_budget_ = 0;
+ int slowed_by_ = 1;
+ Nanos silence_told_ = 0;
   std::int64_t samples_saved_ = 0;
 };
 

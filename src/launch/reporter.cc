@@ -15,6 +15,7 @@
 namespace stoker::launch {
 namespace {
 
+constexpr Nanos kPatienceForOthers = 5 * kSecond;
 constexpr Nanos kShortestWait = 500 * kMillisecond;
 
 void print(const model::Diagnosis& diagnosis, const std::string& details) {
@@ -26,22 +27,31 @@ void print(const model::Diagnosis& diagnosis, const std::string& details) {
 
 // `--out` may name a folder that holds other things, which are no evidence of this run.
 std::vector<std::string> own_files(const RunFolder& folder) {
-  const std::string path = folder.path + "/" + kEvidenceFolder;
-  return list_folder(path).empty() ? std::vector<std::string>{} : std::vector{path};
+  std::vector<std::string> paths = recording::recordings_in(folder.path);
+  const std::string evidence = folder.path + "/" + kEvidenceFolder;
+  if (!list_folder(evidence).empty()) paths.push_back(evidence);
+  return paths;
 }
 
 model::Diagnosis diagnosis_so_far(const RunFolder& folder) {
-  std::vector<std::string> paths = recording::recordings_in(folder.path);
-  for (std::string& path : own_files(folder)) paths.push_back(std::move(path));
-  return examine::examine(paths, {.state = diagnose::JobState::Running});
+  return examine::examine(own_files(folder), {.state = diagnose::JobState::Running});
+}
+
+// A launcher's other tasks end at about the same time as this one.
+void wait_for_other_recorders(const RunFolder& folder, const std::string& own_recording) {
+  const Nanos deadline = now() + kPatienceForOthers;
+  for (const std::string& path : recording::recordings_in(folder.path)) {
+    while (path != own_recording && now() < deadline && !recording::has_ended(path)) sleep_for(50 * kMillisecond);
+  }
 }
 
 // Returns the path of the page, or nothing if it could not be written.
 std::string save_reports(const RunFolder& folder, model::Diagnosis& diagnosis) {
   diagnosis.sources = {folder.path};
   try {
-    write_new_file(folder.path + "/report.json", report::to_json(diagnosis));
-    write_new_file(folder.path + "/report.html", report::to_html(diagnosis));
+    // Of several nodes that each report, the last has seen the most.
+    write_output(folder.path + "/report.json", report::to_json(diagnosis), report::kJsonMark);
+    write_output(folder.path + "/report.html", report::to_html(diagnosis), report::kHtmlMark);
     return folder.path + "/report.html";
   } catch (const Error& error) {
     diagnosis.warnings.emplace_back(error.what());
@@ -87,12 +97,10 @@ void report_at_end(const RunFolder& folder, const std::string& own_recording,
     say("nothing was recorded: " + recorder_problem.value_or(own_recording + " is gone"));
     return;
   }
-  std::vector<model::Run> runs;
-  for (const std::string& path : recording::recordings_in(folder.path)) {
-    runs.push_back(recording::read(path));
-    if (path == own_recording) runs.back().ending = ending;
-  }
-  model::Diagnosis diagnosis = examine::examine(runs, own_files(folder));
+  wait_for_other_recorders(folder, own_recording);
+  model::Diagnosis diagnosis = examine::examine(own_files(folder), {}, [&](const std::string& path, model::Run& run) {
+    if (path == own_recording) run.ending = ending;
+  });
   if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
 
   const std::string details = save_reports(folder, diagnosis);

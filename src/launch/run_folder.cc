@@ -14,6 +14,8 @@
 #include "base/file.h"
 #include "recording/format.h"
 #include "recording/reader.h"
+#include "base/pattern.h"
+#include "base/text.h"
 
 namespace stoker::launch {
 namespace {
@@ -30,6 +32,13 @@ std::string as_file_name(std::string text) {
       text.begin(), text.end(),
       [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
   return text;
+}
+
+std::string today() {
+  const std::time_t time = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&time, &local);
+  return fmt::format("{}-{:02}-{:02}", local.tm_year + 1900, local.tm_mon + 1, local.tm_mday);
 }
 
 // One of several tasks that a launcher has started, each with a `stoker run` of its own.
@@ -50,21 +59,27 @@ std::optional<Task> launcher_task() {
                             restart.empty() ? "" : "-" + restart),
                 variable("SLURM_PROCID") == "0"};
   }
+  // These launchers start a node's tasks from one process, and give the job no name.
+  if (several("PMI_SIZE")) return Task{fmt::format("mpi-{}-{}", today(), getppid()), variable("PMI_RANK") == "0"};
+  if (several("WORLD_SIZE") && !variable("RANK").empty()) return Task{fmt::format("ranks-{}-{}", today(), getppid()), variable("RANK") == "0"};
   return std::nullopt;
 }
 
-std::string today() {
-  const std::time_t time = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&time, &local);
-  return fmt::format("{}-{:02}-{:02}", local.tm_year + 1900, local.tm_mon + 1, local.tm_mday);
+bool is_one_of_several_nodes(const std::vector<std::string>& command) {
+  static const Pattern several(R"(--(nnodes|num[-_]machines|num[-_]nodes)[= ]([2-9]|\d[\d:]))");
+  return several.found_in(join(command, " "));
 }
 
 }  // namespace
 
-RunFolder requested_run_folder(const std::string& path) {
+RunFolder requested_run_folder(const std::string& path, const std::vector<std::string>& command) {
   const std::optional<Task> task = launcher_task();
-  if (exists(path + "/report.json") || (!task && !recording::recordings_in(path).empty())) {
+  // A script can hide how many nodes there are, but another host's running recorder shows it.
+  const std::vector<std::string> present = recording::recordings_in(path);
+  const bool is_shared = task || is_one_of_several_nodes(command) || std::all_of(present.begin(), present.end(), [](const std::string& each) {
+    return !file_name(each).starts_with(host_name() + "-") && !recording::has_ended(each);
+  });
+  if (exists(path + "/report.json") || !is_shared) {
     throw Error(path +
                 ": holds an earlier run, which Stoker will not overwrite; choose another --out");
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace stoker::launch {
 
@@ -17,7 +18,7 @@ struct RunFolder {
 
 // Makes the folder that the user asked for. Throws Error if it cannot, or if a run is there
 // already.
-RunFolder requested_run_folder(const std::string& path);
+RunFolder requested_run_folder(const std::string& path, const std::vector<std::string>& command = {});
 
 // Makes a fresh folder under ./stoker-runs, or the one shared by a launcher's tasks.
 RunFolder default_run_folder();

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "probe/procfs.h"
+#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {
@@ -31,7 +32,7 @@ std::vector<std::string> lines_in(std::string_view text) {
 void SourceKeeper::keep(const model::Frame& frame, int pid) {
   const std::vector<std::string>& lines = lines_of(frame.file, pid);
   if (frame.line < 1 || frame.line > std::ssize(lines)) return;
-  run_.sources[frame.file].text[frame.line] = shorten(trim(lines[frame.line - 1]), kLongestLine);
+  run_.sources[frame.file].text[frame.line] = shorten(mask_secrets(trim(lines[frame.line - 1])), kLongestLine);
 }
 
 void SourceKeeper::keep_new_frames(int pid) {

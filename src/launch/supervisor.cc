@@ -16,6 +16,8 @@
 #include "launch/recorder.h"
 #include "launch/reporter.h"
 #include "probe/procfs.h"
+#include "launch/placement/controls.h"
+#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {
@@ -33,7 +35,7 @@ bool asks_to_end(int signal) {
 model::Run describe_start(const RunOptions& options) {
   std::array<char, 4096> folder{};
   return {.host = host_name(),
-          .command = options.command,
+          .command = mask_secrets(options.command),
           .folder = getcwd(folder.data(), folder.size()) != nullptr ? folder.data() : "",
           .start = now(),
           .start_unix = now(CLOCK_REALTIME),
@@ -59,13 +61,17 @@ int exit_like(const model::Ending& ending) {
   return 128 + *ending.signal;
 }
 
-std::map<std::string, std::string> hook_options(const RunOptions& options,
-                                                const RunFolder& folder) {
+// The options that depend on where the run's files go.
+RunOptions with_folder(RunOptions options, const RunFolder& folder) {
   const std::string base = folder.path.starts_with('/') ? "" : describe_start({}).folder + "/";
-  std::map<std::string, std::string> all = options.hook_options;
-  all["evidence"] = base + folder.path + "/" + kEvidenceFolder;
-  all["trace_steps"] = std::to_string(options.trace_steps);
-  return all;
+  const std::string evidence = base + folder.path + "/" + kEvidenceFolder;
+  options.hook_options["evidence"] = evidence;
+  options.hook_options["trace_steps"] = std::to_string(options.trace_steps);
+  if (options.keeps_nccl_logs) {
+    make_folders(evidence);
+    options.environment.merge(nccl_debug_variables(evidence));
+  }
+  return options;
 }
 
 class Supervisor {
@@ -256,23 +262,25 @@ class Supervisor {
 
 }  // namespace
 
-int run(const RunOptions& options) {
+int run(RunOptions options) {
   hold_closed_streams();
   // A mistake in --out stops the run. Anything else costs the diagnosis, never the job.
   std::optional<RunFolder> folder;
-  if (options.out) folder = requested_run_folder(*options.out);
+  if (options.out) folder = requested_run_folder(*options.out, options.command);
   const BlockedSignals signals;
   std::optional<HookFolder> hook;
   std::optional<Supervisor> supervisor;
   try {
     if (!folder) folder = default_run_folder();
-    hook.emplace(hook_options(options, *folder));
+    options = with_folder(options, *folder);
+ hook.emplace(options.hook_options);
     supervisor.emplace(options, *folder, *hook, signals);
   } catch (const Error& error) {
     if (hook) hook->remove();
     say(fmt::format("{}; running the job unwatched (--out chooses another folder)", error.what()));
     signals.restore();
-    return become_job(options.command);
+ for (const auto& [name, value] : options.environment) setenv(name.c_str(), value.c_str(), 1);
+ return become_job(options.command);
   }
   // Orphans stay below this process, where the recorder finds them and may read them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -14,12 +14,13 @@ struct RunOptions {
   std::optional<double> stop_after_s;
   std::optional<double> hang_after_s;
   int trace_steps = 0;
+  bool keeps_nccl_logs = false;
   std::map<std::string, std::string> hook_options;
   std::map<std::string, std::string> environment;  // Set for the job.
 };
 
 // Runs the job, has it recorded and prints the diagnosis. Returns the job's exit code; if a signal
 // ended the job, ends this process by the same signal.
-int run(const RunOptions& options);
+int run(RunOptions options);
 
 }  // namespace stoker::launch

@@ -59,12 +59,20 @@ struct Track {
   std::vector<Slice> slices;
 };
 
+// A rank's own time in each step, or in each few, without its wait for the others.
+struct RankRow {
+  int rank = 0;
+  int steps_per_value = 1;
+  std::vector<double> ms;
+};
+
 struct Charts {
   std::vector<StepBin> steps;
   std::vector<Series> series;
   std::vector<Profile> profiles;
   std::vector<LineCost> lines;
   std::vector<Track> tracks;
+  std::vector<RankRow> heat_map;
 };
 
 }  // namespace stoker::model

@@ -111,6 +111,8 @@ struct JobSummary {
   std::string exception;
   std::optional<Location> exception_at;
   std::string exception_text;  // In full, with its causes.
+  bool follows_from_another = false;  // As a lost connection does from another rank's death.
+  std::size_t recording = 0;  // Which of the job's this is from.
 };
 
 struct RankSummary {
@@ -131,6 +133,7 @@ struct Diagnosis {
 
   int rank = 0;  // Whose steps and ledger these are.
   int rank_count = 1;
+  std::optional<double> collective_timeout_s;
   std::string host_name;
   std::vector<RankSummary> ranks;  // If there are several.
   std::optional<StepSummary> steps;

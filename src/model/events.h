@@ -44,7 +44,9 @@ enum class SpanKind : std::uint8_t {
   LoaderEnd = 3,      // subject: loader
   Fetch = 4,          // count: items; cpu; inner: time in collate_fn
   WorkerStarted = 5,  // subject: loader; count: the worker's pid
-  Backward = 6,       // inner: time in anomaly detection's checks, on a sample of passes
+  // inner: time in anomaly detection's checks, on a sample of passes.
+  // Under DDP, cpu: how far into it the last gradient came; count: its number.
+  Backward = 6,
   Optimizer = 7,      // subject: optimizer
   Save = 8,
   Gc = 9,        // subject: generation
@@ -68,6 +70,8 @@ enum SpanFlag : std::uint16_t {
   kProfilerOn = 1 << 7,
   kTracerOn = 1 << 8,
   kTracemallocOn = 1 << 9,
+  kSynchronised = 1 << 10,  // DDP all-reduces in this pass.
+  kArrival = 1 << 11,  // A timing event at a pass's last gradient.
 };
 
 struct Span {

@@ -35,7 +35,7 @@ struct Ending {
   bool interrupted = false;  // The user or a scheduler asked it to end.
   bool stopped_by_stoker = false;
 
-  bool operator==(const Ending&) const = default;
+  
 };
 
 // All that one recorder saw.

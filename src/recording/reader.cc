@@ -164,6 +164,12 @@ bool is_recording(const std::string& path) {
          header.ends_with("STKR");
 }
 
+bool has_ended(const std::string& path) {
+  Database database(path);
+  database.wait_for_locks(kLockPatienceMs);
+  return database.prepare("SELECT 1 FROM facts WHERE name = 'end'").next_row();
+}
+
 std::vector<std::string> recordings_in(const std::string& folder) {
   std::vector<std::string> paths;
   for (const std::string& name : list_folder(folder)) {

@@ -17,6 +17,7 @@ model::Run read(const std::string& path, std::int64_t most_rows = kMostRowsRead)
 // The paths of the recordings in a folder, recognised by their content.
 std::vector<std::string> recordings_in(const std::string& folder);
 
+bool has_ended(const std::string& path);
 bool is_recording(const std::string& path);
 
 }  // namespace stoker::recording

@@ -52,6 +52,12 @@ Json chart_data(const model::Charts& charts) {
                               {"limit", series.limit.value_or(0)},
                               {"points", series.points}});
   }
+  data["heat_map"] = Json::array();
+  for (const model::RankRow& row : charts.heat_map) {
+    Json values = Json::array();
+    for (const double ms : row.ms) values.push_back(std::round(ms * 100) / 100);
+    data["heat_map"].push_back({{"rank", row.rank}, {"steps", row.steps_per_value}, {"ms", values}});
+  }
   for (const model::Profile& profile : charts.profiles)
     data["profiles"].push_back(profile_data(profile));
   for (const model::LineCost& line : charts.lines) {

@@ -235,6 +235,7 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"job", json(diagnosis.job)},
       {"rank", diagnosis.rank},
       {"rank_count", diagnosis.rank_count},
+{"collective_timeout_s", json(diagnosis.collective_timeout_s)},
       {"steps", json(diagnosis.steps)},
       {"startup_s", json(diagnosis.startup_s)},
       {"warmup_s", json(diagnosis.warmup_s)},

@@ -6,6 +6,8 @@
 
 namespace stoker::report {
 
+constexpr std::string_view kJsonMark = "{\n  \"schema\": 1,\n  \"verdict\"";
+
 // The object that docs/report.md describes.
 std::string to_json(const model::Diagnosis& diagnosis);
 

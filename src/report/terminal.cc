@@ -239,6 +239,7 @@ void write_facts(Page& page, const Diagnosis& diagnosis) {
                            format_duration(*diagnosis.warmup_s),
                            count_of(diagnosis.steps->warmup_count, "step")));
   }
+  if (diagnosis.collective_timeout_s && diagnosis.verdict != model::Verdict::Hung) write_fact(page, "Collective timeout", format_duration(*diagnosis.collective_timeout_s));
   if (diagnosis.epoch) write_fact(page, "Not in the epoch time", diagnosis.epoch->leaves_out);
   write_fact(page, "Fine", join(diagnosis.fine, ", "));
   std::vector<std::string> missing;

@@ -88,6 +88,19 @@ class Workspace:
         self.started.append(process)
         return process
 
+    def start_alone(self, command, **variables):
+        environment = {**os.environ, **variables}
+        process = subprocess.Popen(
+            command, cwd=self.folder, env=environment, start_new_session=True
+        )
+        self.started.append(process)
+        return process
+
+    def attach(self, pid, *options):
+        done = self.stoker("attach", "--json", "--out", "run", *options, pid)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
     def diagnose(self, text, *stoker_options):
         done = self.run(self.torch_script(text), *stoker_options)
         assert done.returncode == 0, done.stderr

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_waiting: dict[str, Callable[..., None]] = {}
+_waiting: dict[str, list[Callable[..., None]]] = {}
 
 
 class _ImportWatcher:
@@ -39,8 +39,8 @@ def _notify_after_running(loader: Any, name: str) -> None:
         except BaseException as error:
             hide_this_frame(error)
             raise
-        if module.__name__ == name and name in _waiting:
-            _waiting.pop(name)(module)
+        for callback in _waiting.pop(name, []) if module.__name__ == name else []:
+            callback(module)
 
     loader.exec_module = exec_module
 
@@ -52,6 +52,6 @@ def when_imported(name: str, callback: Callable[[Any], None]) -> None:
     if name in sys.modules:
         guarded(callback)(sys.modules[name])
         return
-    _waiting[name] = guarded(callback)
+    _waiting.setdefault(name, []).append(guarded(callback))
     if _watcher not in sys.meta_path:
         sys.meta_path.insert(0, _watcher)

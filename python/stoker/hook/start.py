@@ -9,9 +9,11 @@ import sys
 from time import monotonic_ns
 
 from .channel import GC, channel
+from .controls import apply_controls
 from .guard import guarded
 from .imports import when_imported
 from .options import read_options
+from .pinning import pin_at_start
 from .places import raising_place
 
 TYPE_CHECKING = False
@@ -28,6 +30,8 @@ def start(folder: str) -> None:
     channel.note("python", version=sys.version.split()[0])
     os.register_at_fork(after_in_child=guarded(channel.after_fork))
     _allow_sampling(folder)
+    pin_at_start()
+    apply_controls()
     _time_collections()
     atexit.register(guarded(_report_exception))
     when_imported("torch", _watch_torch)

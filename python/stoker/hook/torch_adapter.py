@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import torch_compile, torch_device, torch_loader, torch_model, torch_step, torch_trace
+from . import (
+    torch_compile,
+    torch_device,
+    torch_distributed,
+    torch_loader,
+    torch_model,
+    torch_step,
+    torch_trace,
+)
 from .channel import channel
 from .imports import when_imported
 
@@ -16,4 +24,5 @@ def install(torch: Any) -> None:
     torch_loader.install()
     torch_step.install()
     torch_trace.install()
+    torch_distributed.install()
     when_imported("torch._dynamo", torch_compile.install)

@@ -12,7 +12,7 @@ from os import register_at_fork
 from time import monotonic_ns
 from typing import Any
 
-from .channel import DEVICE_MARK, channel
+from .channel import ARRIVAL, DEVICE_MARK, channel
 from .torch_wrap import callback, observe, torch
 
 _BURST_BOUNDARIES = 32  # About five steps.
@@ -37,10 +37,11 @@ def _uuid_of(index: int) -> object:
 
 
 class _Mark:
-    __slots__ = ("burst", "event", "queued", "unfinished")
+    __slots__ = ("burst", "event", "flags", "queued", "unfinished")
 
-    def __init__(self, event: Any, burst: int, queued: int) -> None:
+    def __init__(self, event: Any, burst: int, queued: int, flags: int) -> None:
         self.event, self.burst, self.queued, self.unfinished = event, burst, queued, queued
+        self.flags = flags
 
 
 class DeviceTimer:
@@ -119,6 +120,11 @@ class DeviceTimer:
         if self._boundaries_left and get_ident() == self._thread:
             self._mark()
 
+    def mark_arrival(self) -> None:
+        """Called on the autograd engine's thread, while the training thread waits for it."""
+        if self._boundaries_left:
+            self._mark(ARRIVAL)
+
     def charge(self, cost_ns: int) -> None:
         self._cost_ns += cost_ns
 
@@ -143,14 +149,14 @@ class DeviceTimer:
     def _may_use_events(self) -> bool:
         return not self.suspended and not torch.cuda.is_current_stream_capturing()
 
-    def _mark(self) -> None:
+    def _mark(self, flags: int = 0) -> None:
         start = monotonic_ns()
         if len(self._pending) >= _MOST_PENDING or not self._may_use_events():
             self._burst += 1  # What follows is not continuous with what came before.
             return
         stream = torch.cuda.current_stream(self._device)
         event = torch.cuda.Event(enable_timing=True)
-        self._pending.append(_Mark(event, self._burst, monotonic_ns()))
+        self._pending.append(_Mark(event, self._burst, monotonic_ns(), flags))
         event.record(stream)
         self._poll()
         self._cost_ns += monotonic_ns() - start
@@ -165,7 +171,9 @@ class DeviceTimer:
             if self._first is None or self._first.burst != mark.burst:
                 self._first = mark
             offset = int(self._first.event.elapsed_time(mark.event) * 1e6)
-            channel.span(DEVICE_MARK, mark.queued, mark.unfinished, mark.burst, inner=offset)
+            channel.span(
+                DEVICE_MARK, mark.queued, mark.unfinished, mark.burst, mark.flags, 0, offset
+            )
 
 
 class _ForwardMarks:

@@ -8,6 +8,7 @@ from time import monotonic_ns, thread_time_ns
 from typing import Any
 
 from . import channel as events
+from . import torch_order
 from .channel import channel
 from .data_folder import data_folder
 from .imports import when_imported
@@ -111,20 +112,25 @@ def _after_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
     loader, start = token
     loader_id = iterator._stoker_loader = _identify(loader)
     channel.note_once("iterated", id=loader_id, **calling_place())
+    if torch_order.installed:
+        iterator._stoker_order = torch_order.begin_pass(
+            loader, loader_id, batches_per_epoch(loader)
+        )
     end = monotonic_ns()
     channel.span(events.LOADER_START, start, end, loader_id)
     for worker in getattr(iterator, "_workers", ()):
         channel.span(events.WORKER_STARTED, end, end, loader_id, amount=worker.pid)
 
 
-def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[int, int]:
+def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[Any, int]:
     if timer.active:
         timer.boundary()
-    return getattr(args[0], "_stoker_loader", 0), monotonic_ns()
+    return args[0], monotonic_ns()
 
 
-def _after_batch(token: tuple[int, int], batch: Any, failed: bool) -> None:
-    loader_id, start = token
+def _after_batch(token: tuple[Any, int], batch: Any, failed: bool) -> None:
+    iterator, start = token
+    loader_id = getattr(iterator, "_stoker_loader", 0)
     flags = (0 if _is_grad_enabled() else events.NO_GRAD) | (events.FAILED if failed else 0)
     channel.span(events.BATCH, start, monotonic_ns(), loader_id, flags)
     if timer.active:
@@ -134,6 +140,9 @@ def _after_batch(token: tuple[int, int], batch: Any, failed: bool) -> None:
     if loader_id not in _batch_described and not failed:
         _batch_described.add(loader_id)
         _describe_batch(loader_id, batch)
+    order = torch_order.installed and getattr(iterator, "_stoker_order", None)
+    if order and not order.add(iterator, batch, failed):
+        iterator._stoker_order = None
     if models.surveying:
         models.after_batch()
 

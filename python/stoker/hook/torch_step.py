@@ -12,6 +12,7 @@ from .channel import channel
 from .places import calling_place
 from .torch_anomaly import CheckTimer
 from .torch_device import timer
+from .torch_distributed import arrivals
 from .torch_model import models
 from .torch_trace import window
 from .torch_wrap import callback, observe, torch
@@ -81,6 +82,8 @@ def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Backward
         flags |= events.GRADIENT_ONLY
     if models.watches_weights and models.weights_changed():
         flags |= events.WEIGHTS_CHANGED
+    if arrivals.watching:
+        flags |= arrivals.before_backward()
     checks = _time_checks(args[0]) if flags & events.ANOMALY_MODE else None
     if timer.active:
         timer.boundary()
@@ -99,7 +102,9 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     end = monotonic_ns()
     if failed:
         flags |= events.FAILED
-    channel.span(events.BACKWARD, start, end, 0, flags, inner=checks.finish() if checks else 0)
+    arrival, number = arrivals.after_backward(start) if arrivals.watching else (0, 0)
+    checking = checks.finish() if checks else 0
+    channel.span(events.BACKWARD, start, end, 0, flags, arrival, checking, number)
     if timer.active:
         timer.boundary()
     elif timer.resting:

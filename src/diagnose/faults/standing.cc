@@ -8,6 +8,8 @@
 #include "diagnose/rules/wording.h"
 #include "diagnose/source_code.h"
 #include "diagnose/thresholds.h"
+#include "base/text.h"
+#include "diagnose/distributed/frames.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -71,6 +73,10 @@ Standing standing_since(Nanos since, const model::Run& run, const model::Process
   standing.state = largest_first(states).front().first;
   standing.cores = process_load(process, "", {since, seen_until}).cores.value_or(0);
   standing.is_fetching = fetch_frame(stack) >= 0;
+  standing.share_of_stack = ratio(stacks[usual], total);
+  standing.in_collective = is_in_collective(stack);
+  standing.in_users_frame = !stack.empty() && stack.back() == reading.user;
+  standing.is_launcher = contains(standing.library, "selectors.py") && reading.work != Work::LoaderWait;
   standing.holds_gil = 2 * with_gil > total;
   standing.is_long_task = reading.work == Work::Checkpoint || reading.work == Work::Compile ||
                           reading.named == Work::Checkpoint || reading.named == Work::Evaluation;

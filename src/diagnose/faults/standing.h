@@ -10,15 +10,20 @@ struct Standing {
   int pid = 0;
   Nanos silence = 0;
   Nanos usual_gap = 0;
-  bool has_ended = false;  // Well before the recording did.
+  
   std::optional<model::Location> where;
   std::string library;  // "in torch/x.py:1 (f)".
   std::optional<Work> work;
-  double share_there = 0;
+  double share_there = 0;  // On the user's line.
+  double share_of_stack = 0;
   model::ThreadState state = model::ThreadState::Asleep;
   double cores = 0;
   bool is_fetching = false;
   bool holds_gil = false;
+  bool in_collective = false;
+  bool in_users_frame = false;
+  bool is_launcher = false;
+  bool workers_are_busy = false;
   bool is_long_task = false;  // It saves, evaluates or compiles, which may rightly take long.
 };
 

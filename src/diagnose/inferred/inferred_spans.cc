@@ -7,6 +7,7 @@
 #include "diagnose/inferred/phases.h"
 #include "diagnose/libraries.h"
 #include "diagnose/source_code.h"
+#include "diagnose/passes.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -15,7 +16,7 @@ using model::Span;
 using model::SpanKind;
 
 // A phase that lasts for this many samples on average is hardly ever missed.
-constexpr double kSamplesToCount = 1.6;
+constexpr double kSamplesToCount = 1.4;
 constexpr Nanos kUnseenSpan = kMicrosecond;
 
 struct Seen {
@@ -186,6 +187,10 @@ void infer_spans(model::Run& run) {
     note_device(run, trainer);
     std::map<const model::Frame*, int> line_numbers;
     trainer.spans = phases_in(run, trainer, line_numbers);
+    if (trainer.last_note_on("device") != nullptr && !tally_phases(trainer.spans)[SpanKind::Backward].is_countable()) {
+      std::erase_if(trainer.spans, is_update_span);
+      for (const Span& span : launching_in(run, trainer)) trainer.spans.push_back(span);
+    }
     trainer.sort_events();
     std::map<SpanKind, Seen> seen = tally_phases(trainer.spans);
     const Seen& backward = seen[SpanKind::Backward];

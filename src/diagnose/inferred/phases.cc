@@ -88,6 +88,33 @@ std::vector<model::Span> phases_in(const model::Run& run, const model::Process& 
   return spans;
 }
 
+std::vector<model::Span> launching_in(const model::Run& run, const model::Process& process) {
+  std::map<model::StackId, bool> launches;
+  std::map<const model::Frame*, int> no_lines;
+  std::vector<model::Span> spans;
+  add_runs(process.samples, [&](const model::Sample& sample) {
+    const auto [entry, added] = launches.try_emplace(sample.stack);
+    if (added) {
+      const model::Stack stack = run.stacks.stack(sample.stack);
+      const std::optional<SpanKind> kind = phase_of(stack).kind;
+      entry->second = kind == SpanKind::Backward || kind == SpanKind::Optimizer ||
+                      std::any_of(stack.begin(), stack.end(), [](const model::Frame* frame) { return is_module_call(*frame); });
+    }
+    return entry->second ? SeenPhase{SpanKind::Backward} : SeenPhase{};
+  }, no_lines, spans);
+  // One stray sample between the forward and the backward pass does not end a step.
+  std::vector<model::Span> joined;
+  for (const model::Span& span : spans) {
+    if (joined.empty() || span.start - joined.back().end > 3 * kMillisecond) {
+      joined.push_back(span);
+    } else {
+      joined.back().end = span.end;
+      joined.back().count += span.count;
+    }
+  }
+  return joined;
+}
+
 bool is_loader_worker(const model::Run& run, const model::Process& process) {
   std::set<model::StackId> seen;
   for (const model::Sample& sample : process.samples) {

@@ -9,6 +9,9 @@ namespace stoker::diagnose {
 std::vector<model::Span> phases_in(const model::Run& run, const model::Process& process,
                                    std::map<const model::Frame*, int>& line_numbers);
 
+// The same, with the model's three phases as one: on a device each may be too brief to count.
+std::vector<model::Span> launching_in(const model::Run& run, const model::Process& process);
+
 bool is_loader_worker(const model::Run& run, const model::Process& process);
 
 }  // namespace stoker::diagnose

@@ -24,7 +24,10 @@ int busy_threads_of(const model::Process& process, Interval window) {
 
 MaybeFinding oversubscription(const Training& training, double cost_ms) {
   const Interval window = training.steady.window;
-  const int own = busy_threads_of(training.process, window);
+  int own = busy_threads_of(training.process, window);
+  // Very many threads are costly to count, so a short run may have no count of them.
+  if (const model::Note* setup = training.process.last_note_on("trainer"); own == 0 && setup != nullptr && training.device_name.empty())
+    own = static_cast<int>(setup->integer("threads").value_or(0));
   int workers = 0;
   int per_worker = 0;
   for (const Loader& loader : training.loaders) {

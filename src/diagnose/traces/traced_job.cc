@@ -9,7 +9,7 @@
 #include "diagnose/ranks.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/thresholds.h"
-#include "diagnose/traces/straggler.h"
+#include "diagnose/traces/arrivals.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -54,7 +54,7 @@ model::Diagnosis combine_traces(std::vector<TracedRank> ranks) {
 
   model::Diagnosis job = combine_ranks(std::move(each), speaker);
   for (int i = 0; arrivals && i < count; ++i)
-    job.ranks[i].last_at_collectives = arrivals->times_last[i];
+    job.ranks[i].last_at_collectives = arrivals->blame.times_last[i];
   if (arrivals && job.steps) {
     const double skew_ms = to_ms(median(arrivals->waited_at_start));
     if (skew_ms > threshold::kWorthANote * job.steps->mean_ms * job.steps->steady_count) {

@@ -33,7 +33,8 @@ function ranksSection() {
       has("exposed_ms") && ["Device idle", (rank) => rank.exposed_ms && millis(sum(Object.values(rank.exposed_ms)))],
       has("last_at_collectives") && ["Came last", (rank) => rank.last_at_collectives],
       has("cause") && ["Own problem", (rank) => rank.cause, "left"],
-    ].filter(Boolean), ranks));
+    ].filter(Boolean), ranks),
+    heatMap());
 }
 
 function devicesSection() {

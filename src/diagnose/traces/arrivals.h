@@ -1,15 +1,13 @@
 #pragma once
 
 #include "diagnose/traces/trace_diagnosis.h"
+#include "diagnose/distributed/straggler.h"
 
 namespace stoker::diagnose {
 
-// A collective ends everywhere at about the same time, so the rank on which it was shortest came
-// last, and the others waited for the difference. This needs no common clock. Lists are by rank.
+// Lists are by rank.
 struct Arrivals {
-  int collectives = 0;
-  std::vector<int> times_last;
-  std::vector<Nanos> kept_waiting;  // What a typical other rank waited for this one.
+  Blame blame;
   std::vector<Nanos> waited;
   std::vector<Nanos> in_collectives;
   std::vector<Nanos> waited_at_start;  // Profilers do not start together, which is no one's fault.

@@ -1,0 +1,69 @@
+"""The controls of `stoker run` that no environment variable can apply."""
+
+from __future__ import annotations
+
+import os
+
+from .imports import when_imported
+from .options import options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def apply_controls() -> None:
+    if "gpu_memory" in options:
+        when_imported("torch", _cap_torch)
+        when_imported("tensorflow", _cap_tensorflow)
+        when_imported("jaxlib", _cap_old_jax)
+    if "log_placement" in options:
+        when_imported("tensorflow", lambda tf: tf.debugging.set_log_device_placement(True))
+
+
+def _fraction_of(total_bytes: int) -> float:
+    """The option is a fraction up to 1, and bytes above that."""
+    wanted = float(options["gpu_memory"])
+    return min(wanted / total_bytes if wanted > 1 else wanted, 1.0)
+
+
+def _cap_torch(torch: Any) -> None:
+    from .torch_wrap import observe
+
+    cuda = torch.cuda
+    capped: set[int] = set()
+
+    def cap(device: int) -> None:
+        if device not in capped:
+            capped.add(device)
+            total = cuda.get_device_properties(device).total_memory
+            cuda.set_per_process_memory_fraction(_fraction_of(total), device)
+
+    # Setting a cap makes a context, so only devices that the job has turned to get one.
+    def cap_those_in_use(*_: Any) -> None:
+        for device in range(cuda.device_count()) if cuda.is_initialized() else ():
+            if cuda.device_count() == 1 or cuda.memory_allocated(device):
+                cap(device)
+
+    def cap_current(*_: Any) -> None:
+        if cuda.is_initialized():
+            cap(cuda.current_device())
+
+    observe(cuda, "set_device", lambda *_: True, cap_current)
+    observe(torch.nn.Module, "to", lambda *_: True, cap_those_in_use)
+    observe(torch.nn.Module, "cuda", lambda *_: True, cap_those_in_use)
+    observe(torch.optim.Optimizer, "add_param_group", cap_those_in_use)
+
+
+def _cap_tensorflow(tf: Any) -> None:
+    if "gpu_memory_bytes" in options:
+        limit = tf.config.LogicalDeviceConfiguration(int(options["gpu_memory_bytes"]) >> 20)
+        for gpu in tf.config.list_physical_devices("GPU"):
+            tf.config.set_logical_device_configuration(gpu, [limit])
+
+
+def _cap_old_jax(jaxlib: Any) -> None:
+    """Later versions refuse to start if both names are set."""
+    version = getattr(getattr(jaxlib, "version", None), "__version_info__", (1,))
+    if version < (0, 4, 32) and "XLA_CLIENT_MEM_FRACTION" in os.environ:
+        os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = os.environ.pop("XLA_CLIENT_MEM_FRACTION")

@@ -1,0 +1,97 @@
+#include <gtest/gtest.h>
+
+#include "base/secrets.h"
+#include "base/text.h"
+#include "diagnose/diagnose.h"
+#include "probe/cgroup.h"
+#include "probe/storage.h"
+#include "support/made_up_job.h"
+#include "support/scratch.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using testing::MadeUpJob;
+
+TEST(Secrets, AreMaskedAndOtherArgumentsAreNot) {
+  EXPECT_EQ(join(mask_secrets(std::vector<std::string>{"train.py", "--hf-token", "abc", "--tokenizer", "bert", "--max_tokens=9", "WANDB_API_KEY=0123456789",
+                               "--db=https://me:pw@host/x", "hf_0123456789abcdefgh"}), " "),
+            "train.py --hf-token *** --tokenizer bert --max_tokens=9 WANDB_API_KEY=*** --db=https://me:***@host/x ***");
+  EXPECT_EQ(mask_secrets(R"(wandb.login(key="0123456789abcdef"))"), R"(wandb.login(key="***"))");
+  EXPECT_EQ(mask_secrets("token = sorted(words, key=len)"), "token = sorted(words, key=len)");
+}
+
+TEST(Mounts, TheInnermostAndLatestHoldsAPath) {
+  const std::string mounts = "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n2 1 0:9 / /my\\040data rw shared:1 - nfs4 server:/x rw\n";
+  EXPECT_EQ(probe::mount_of(mounts, "/my data/a.wav").value_or(probe::Mount{}).type, "nfs4");
+  EXPECT_EQ(probe::mount_of(mounts, "/my database").value_or(probe::Mount{}).type, "ext4");
+  std::mt19937 random(3);
+  for (int i = 0; i < 1000; ++i) {
+    if (const auto mount = probe::mount_of(testing::random_text(random, 60, "- /\\04\n"), "/4")) {
+      EXPECT_TRUE(std::string("/4").starts_with(mount->point));
+    }
+  }
+}
+
+TEST(MemoryLimits, TheTightestOfEitherVersionCounts) {
+  const testing::Scratch root;
+  root.write("child/memory.max", "max\n");
+  root.write("child/memory.events", "oom 3\noom_kill 2\n");
+  root.write("parent/memory.limit_in_bytes", "1000\n");
+  root.write("parent/memory.stat", "total_rss 300\n");
+  const probe::MemoryLimit limit = probe::read_memory_limit({root.path("child"), root.path("parent")});
+  EXPECT_EQ(limit.bytes, 1000);
+  EXPECT_EQ(limit.available_bytes, 700);
+  EXPECT_EQ(limit.oom_kills, 2);
+}
+
+MadeUpJob job_that_waits_for_disk_in_the_model() {
+  MadeUpJob job;
+  for (int step = 0; step < 100; ++step) {
+    testing::Doing faulting = testing::in_model();
+    faulting.state = model::ThreadState::WaitingForDisk;
+    job.spend(20, faulting);
+    job.learn();
+  }
+  return job;
+}
+
+TEST(MemoryPressure, AWaitForTheDiskIsSwappingOnlyIfTheJobIsSwappedOut) {
+  for (const std::int64_t swapped : {0, 1 << 30}) {
+    model::Run run = job_that_waits_for_disk_in_the_model().run();
+    for (model::HostUsage& usage : run.host_usage) usage.swapped_in_bytes = usage.time / 10;
+    run.processes.front().usage.push_back({.time = run.last_seen, .swapped_bytes = swapped});
+    EXPECT_EQ(diagnose(std::vector{run}).findings.front().cause == "memory-pressure", swapped > 0);
+  }
+}
+
+TEST(MemoryPressure, WorkersThatGrowTowardsTheLimitAreNoted) {
+  MadeUpJob job;
+  job.loader(1, 1);
+  for (int step = 0; step < 100; ++step) {
+    job.fetch_in_worker(0, 2, {testing::in_fetch(1)});
+    job.batch();
+    job.learn();
+  }
+  model::Run run = job.run();
+  for (model::HostUsage& usage : run.host_usage) usage.available_bytes = 1e10;
+  for (const std::int64_t second : {1, 2, 3}) run.processes.back().usage.push_back({.time = second * kSecond, .private_bytes = second * 100'000'000});
+  EXPECT_EQ(diagnose(std::vector{run}).findings.back().cause, "memory-pressure");
+}
+
+TEST(Slowdown, OneThatBeginsLateIsDatedAndASteadyJobHasNone) {
+  for (const double later_ms : {0.1, 300.0}) {
+    MadeUpJob job;
+    job.loader(1, 1);
+    for (int step = 0; step < 400; ++step) {
+      job.batch(step < 300 ? 0.1 : later_ms);
+      job.backward(200);
+      job.update();
+    }
+    const std::string warnings = join(job.diagnose().warnings, "\n");
+    EXPECT_EQ(contains(warnings, "1 m 1 s into the run") && contains(warnings, "mostly in data_wait"), later_ms > 1) << warnings;
+  }
+}
+
+}  // namespace
+}  // namespace stoker::diagnose
