@@ -19,10 +19,13 @@ stoker_library(diagnose stoker_model)
 stoker_library(report stoker_model deps::json)
 stoker_library(launch stoker_probe stoker_recording stoker_diagnose stoker_report)
 
+add_subdirectory(data)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})
 target_link_libraries(stoker PRIVATE stoker_launch deps::cli11)
 stoker_compile_by_folder(stoker)
+target_link_libraries(stoker PRIVATE stoker_data)
 target_compile_definitions(stoker PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(stoker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/data_command.h"
 #include "cli/report_command.h"
 #include "cli/run_command.h"
 #include "launch/child.h"
@@ -17,6 +18,7 @@ int dispatch(std::vector<std::string> words) {
   app.require_subcommand(0, 1);
   const std::vector<Command> commands = {
       add_run(app, words),
+      add_data(app),
       add_report(app),
   };
   try {
