@@ -1,0 +1,32 @@
+# The Python module. Without Python or nanobind, a plain build makes the executable alone.
+if(SKBUILD)
+  set(needed REQUIRED)
+else()
+  set(needed QUIET)
+endif()
+find_package(Python 3.10 ${needed} COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind CONFIG ${needed})
+endif()
+if(NOT nanobind_FOUND)
+  message(STATUS "No Python with nanobind: stoker.Loader will not be built")
+  return()
+endif()
+
+# nanobind's own sources are not ours to lint, or to hold to our warnings.
+get_directory_property(our_options COMPILE_OPTIONS)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN stoker ${sources})
+set_target_properties(_native PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+target_compile_options(_native PRIVATE ${our_options})
+target_link_libraries(_native PRIVATE stoker_data)
+# Only the entry point is exported, so nothing here can stand in for Pillow's or PyTorch's symbols.
+target_link_options(_native PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+stoker_compile_by_folder(_native)
+if(SKBUILD)
+  install(TARGETS _native LIBRARY DESTINATION stoker)
+endif()

@@ -1,0 +1,178 @@
+#include "data/catalog/file_set.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "data/common/fail.h"
+#include "data/common/lists.h"
+#include "data/common/parallel.h"
+#include "data/formats/image.h"
+
+namespace stoker::data {
+namespace {
+
+constexpr std::size_t kMostFields = 1000;
+
+struct SeenField {
+  std::string name;
+  FieldSummary summary;
+  int role = kImplied;
+  std::size_t samples = 1;
+};
+
+struct Trial {
+  std::vector<SeenField> fields;
+  std::vector<std::string> unwanted;
+  std::string failure;
+};
+
+Trial try_sample(const Catalog& catalog, std::size_t index, const Selection& selection) {
+  Arena arena;
+  LooseSample sample;
+  try {
+    read_loose_sample(catalog, index, selection, std::vector(catalog.roles.size(), true), arena,
+                      sample);
+  } catch (const Error& error) {
+    return {.failure = error.what()};
+  }
+  Trial trial{.unwanted = {sample.unwanted.begin(), sample.unwanted.end()}};
+  for (const auto& [name, value, role] : sample.values) {
+    trial.fields.push_back({std::string(name), {std::string(name), value.layout.kind}, role});
+    trial.fields.back().summary.include(value.layout, value.bytes.size());
+  }
+  return trial;
+}
+
+void tally(const SeenField& field, std::vector<SeenField>& seen) {
+  for (SeenField& known : seen) {
+    if (known.name != field.name || known.summary.kind != field.summary.kind ||
+        (known.role == kImplied) != (field.role == kImplied))
+      continue;
+    known.summary.include(field.summary);
+    ++known.samples;
+    return;
+  }
+  seen.push_back(field);
+}
+
+}  // namespace
+
+FileSet::FileSet(Catalog catalog, Selection selection, Extras extras, std::size_t samples_to_try)
+    : catalog_(std::move(catalog)), selection_(std::move(selection)), extras_(extras) {
+  discover_fields(samples_to_try);
+  choose_roles();
+}
+
+void FileSet::discover_fields(std::size_t samples_to_try) {
+  const std::vector<std::size_t> chosen = spread_over(size(), samples_to_try);
+  std::vector<Trial> trials(chosen.size());
+  for_each_index(chosen.size(), reading_threads(), [&](std::size_t index) {
+    trials[index] = try_sample(catalog_, chosen[index], selection_);
+  });
+
+  std::vector<SeenField> seen;
+  std::vector<std::string> unwanted;
+  std::size_t readable = 0;
+  for (const Trial& trial : trials) {
+    readable += trial.failure.empty();
+    if (trial.fields.size() > kMostFields)
+      fail("{}: has more than the limit of {} fields", catalog_.origin, kMostFields);
+    for (const SeenField& field : trial.fields) tally(field, seen);
+    for (const std::string& name : trial.unwanted) {
+      if (unwanted.size() < kMostFields && !has(unwanted, name)) unwanted.push_back(name);
+    }
+  }
+  if (readable == 0) throw Error(trials[0].failure);
+
+  // What is implied is small, and goes last so that it lies together in a pack.
+  std::stable_partition(seen.begin(), seen.end(), [](auto& field) { return field.role >= 0; });
+  for (const SeenField& field : seen) {
+    const bool is_usual = 2 * field.samples >= readable || has(selection_.keep, field.name);
+    if (!is_usual || index_by_name(fields_, field.name) >= 0) continue;
+    fields_.push_back(field.summary);
+    field_roles_.push_back(field.role);
+    fields_.back().stored_bytes = field.summary.stored_bytes / field.samples * size();
+    bytes_per_sample_ += static_cast<double>(field.summary.stored_bytes) / field.samples;
+  }
+  check_selection(unwanted);
+}
+
+void FileSet::check_selection(const std::vector<std::string>& unwanted) {
+  std::vector<std::string> known = unwanted;
+  for (const FieldSummary& field : fields_) known.push_back(field.name);
+  for (const std::string& name : selection_.keep) {
+    if (!has(known, name))
+      fail("{}: has no field {}; it has {}", catalog_.origin, name, join(known, ", "));
+  }
+  for (const std::string& name : selection_.drop) {
+    if (!has(known, name))
+      catalog_.notes.push_back(fmt::format("the samples tried have no field {} to drop; they have {}",
+                                           name, join(known, ", ")));
+  }
+  if (fields_.empty()) fail("{}: no field is left", catalog_.origin);
+}
+
+void FileSet::choose_roles() {
+  for (int role = 0; role < static_cast<int>(catalog_.roles.size()); ++role) {
+    // Only an npz file must be opened to learn that it holds nothing wanted.
+    roles_to_read_.push_back(catalog_.roles[role].format != Format::Npz ||
+                             selection_.keep.empty() || has(field_roles_, role));
+  }
+}
+
+std::vector<std::string> FileSet::classes() const {
+  const int label = index_by_name(fields_, "label");
+  const bool overridden = label >= 0 && field_roles_[label] != kImplied;
+  return overridden ? std::vector<std::string>() : catalog_.classes;
+}
+
+void FileSet::read(std::size_t index, Arena& arena, LooseSample& sample,
+                   std::span<Value> values) const {
+  read_loose_sample(catalog_, index, selection_, roles_to_read_, arena, sample);
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const FieldSummary& usual = fields_[field];
+    const int found = index_by_name(sample.values, usual.name);
+    if (found < 0 || (sample.values[found].role == kImplied) != (field_roles_[field] == kImplied))
+      fail("{}: has no field {}, as other samples do", catalog_.describe(index), usual.name);
+    values[field] = sample.values[found].value;
+    if (values[field].layout.kind != usual.kind)
+      fail("{}: its field {} is {}, and that of other samples is {}", catalog_.describe(index),
+           usual.name, name_of(values[field].layout.kind), name_of(usual.kind));
+  }
+  if (extras_ == Extras::Ignore || sample.values.size() == fields_.size()) return;
+  for (const NamedValue& value : sample.values) {
+    if (index_by_name(fields_, value.name) < 0)
+      fail("{}: has a field {}, which most samples lack (--drop {} leaves it out)",
+           catalog_.describe(index), value.name, shell_quote(value.name));
+  }
+}
+
+void FileSet::read_checked(std::size_t index, Arena& arena, LooseSample& sample,
+                           std::span<Value> values) const {
+  read(index, arena, sample, values);
+  for (const NamedValue& named : sample.values) {
+    if (named.value.layout.kind != Kind::Image) continue;
+    const auto files = catalog_.files_of(index);
+    const auto file =
+        std::find_if(files.begin(), files.end(), [&](auto& f) { return f.role == named.role; });
+    about(catalog_.path(*file), [&] { check_image(named.value, arena); });
+  }
+}
+
+void FileSet::require_all_files() const {
+  Arena arena;
+  LooseSample sample;
+  std::vector<Value> values(fields_.size());
+  for (std::size_t index = 0; index < size(); ++index) {
+    const auto files = catalog_.files_of(index);
+    const auto is_there = [&](int role) {
+      return role == kImplied ||
+             std::any_of(files.begin(), files.end(), [&](auto& file) { return file.role == role; });
+    };
+    if (std::all_of(field_roles_.begin(), field_roles_.end(), is_there)) continue;
+    arena.reset();
+    read(index, arena, sample, values);
+  }
+}
+
+}  // namespace stoker::data

@@ -1,0 +1,152 @@
+#include "data/loader/batch_builder.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "data/common/fail.h"
+
+namespace stoker::data {
+namespace {
+
+constexpr double kLargestBatchField = 64e9;
+
+}  // namespace
+
+BatchBuilder::BatchBuilder(const Source& source, const Recipe& recipe, BlockCache* blocks,
+                           Allocate allocate)
+    : source_(source),
+      recipe_(recipe),
+      width_(recipe.fields.size()),
+      reader_(source.reader(blocks)),
+      allocate_(std::move(allocate)),
+      paddings_(width_),
+      slot_bytes_(width_) {}
+
+template <typename Work>
+void BatchBuilder::for_sample(std::size_t place, const Work& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    fail("{}: {}", source_.describe(samples_[place]), error.what());
+  }
+}
+
+Batch BatchBuilder::build(std::span<const std::uint32_t> samples, const Random& draws,
+                          const std::atomic<bool>& stopped) {
+  samples_ = samples;
+  layouts_.resize(samples.size() * width_);
+  plans_.resize(layouts_.size());
+  Batch batch;
+  try {
+    reader_->open(samples, layouts_.data());
+    batch = assemble(draws, stopped);
+  } catch (const Error&) {
+    reader_->close();  // If a file was cut, that is the true cause.
+    throw;
+  }
+  reader_->close();
+  return batch;
+}
+
+Batch BatchBuilder::assemble(const Random& draws, const std::atomic<bool>& stopped) {
+  for (std::size_t place = 0; place < samples_.size(); ++place) {
+    for_sample(place, [&] {
+      plan_sample(recipe_, &layouts_[place * width_], draws.stream(samples_[place]),
+                  &plans_[place * width_]);
+    });
+  }
+  Batch batch{samples_.size(), std::vector<BatchField>(width_)};
+  for (std::size_t field = 0; field < width_; ++field) {
+    if (recipe_.fields[field].way != FieldRecipe::Way::Strings) lay_out(field, batch.fields[field]);
+  }
+  for (std::size_t place = 0; place < samples_.size(); ++place) {
+    if (stopped.load(std::memory_order_relaxed)) fail("the epoch was ended");
+    write_sample(place, batch);
+  }
+  return batch;
+}
+
+void BatchBuilder::require_alike(std::size_t field, std::size_t place) const {
+  const auto refuse = [&](std::string_view what, const auto& first, const auto& other,
+                          std::string_view advice) {
+    fail("field {} has mixed {} in one batch: {} in {}, and {} in {}{}", recipe_.fields[field].name,
+         what, first, source_.describe(samples_[0]), other, source_.describe(samples_[place]),
+         advice);
+  };
+  const std::size_t at = place * width_ + field;
+  if (layouts_[at].sample_rate != layouts_[field].sample_rate)
+    refuse("sample rates", layouts_[field].sample_rate, layouts_[at].sample_rate,
+           "; resample the audio to one rate");
+  if (plans_[at].type != plans_[field].type)
+    refuse("types", name_of(plans_[field].type), name_of(plans_[at].type),
+           "; ToFloat() would give them one");
+  if (plans_[at].shape.rank != plans_[field].shape.rank ||
+      (layouts_[at].kind == Kind::Audio && plans_[at].shape.sizes[1] != plans_[field].shape.sizes[1]))
+    refuse("shapes", to_text(plans_[field].shape), to_text(plans_[at].shape),
+           layouts_[at].kind == Kind::Audio ? "; ToMono() would give them one channel" : "");
+}
+
+void BatchBuilder::lay_out(std::size_t field, BatchField& out) {
+  const FieldRecipe& recipe = recipe_.fields[field];
+  const Shape& first = plans_[field].shape;
+  out.type = plans_[field].type;
+  out.shape = first;
+  // Loose files are judged by a few of them, so a batch can show more variety than was known.
+  unsigned varying = recipe.varying_axes & ((1U << first.rank) - 1);
+  for (std::size_t place = 1; place < samples_.size(); ++place) {
+    require_alike(field, place);
+    const Shape& shape = plans_[place * width_ + field].shape;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      if (shape.sizes[axis] == first.sizes[axis]) continue;
+      out.shape.sizes[axis] = std::max(out.shape.sizes[axis], shape.sizes[axis]);
+      varying |= recipe.way == FieldRecipe::Way::Picture ? 0b110U
+                 : recipe.way == FieldRecipe::Way::Mask  ? 0b11U
+                                                         : 1U << axis;
+    }
+  }
+
+  slot_bytes_[field] = out.shape.elements() * size_of(out.type);
+  const double bytes = static_cast<double>(slot_bytes_[field]) * samples_.size();
+  if (bytes > kLargestBatchField)
+    fail("field {} would take {} in one batch, past the limit of {}", recipe.name,
+         format_bytes(bytes), format_bytes(kLargestBatchField));
+  out.data = allocate_(slot_bytes_[field] * samples_.size());
+  if (varying != 0 || recipe.way == FieldRecipe::Way::Mask)
+    paddings_[field] = about(recipe.name, [&] { return Padding(recipe.pad_value, out.type); });
+  if (varying == 0 || !recipe.gives_length) return;
+
+  out.length_axes = std::popcount(varying);
+  out.lengths = allocate_(samples_.size() * out.length_axes * sizeof(std::int64_t));
+  auto* length = reinterpret_cast<std::int64_t*>(out.lengths.get());
+  for (std::size_t place = 0; place < samples_.size(); ++place) {
+    for (int axis = 0; axis < first.rank; ++axis) {
+      if ((varying >> axis & 1) != 0) *length++ = plans_[place * width_ + field].shape.sizes[axis];
+    }
+  }
+}
+
+void BatchBuilder::write_sample(std::size_t place, Batch& batch) {
+  for (std::size_t field = 0; field < width_; ++field) {
+    const FieldRecipe& recipe = recipe_.fields[field];
+    const std::size_t at = place * width_ + field;
+    BatchField& out = batch.fields[field];
+    scratch_.reset();
+    const std::string_view bytes = reader_->bytes(place, field, scratch_);
+    if (recipe.way == FieldRecipe::Way::Strings) {
+      out.string_ends.push_back((out.strings += bytes).size());
+      continue;
+    }
+    char* slot = out.data.get() + place * slot_bytes_[field];
+    if (recipe.way == FieldRecipe::Way::Array && !recipe.is_transformed &&
+        bytes.size() == slot_bytes_[field]) {
+      bytes.copy(slot, bytes.size());
+      continue;
+    }
+    for_sample(place, [&] {
+      write_value(recipe, {layouts_[at], bytes}, plans_[at], out.shape, paddings_[field], slot,
+                  scratch_);
+    });
+  }
+}
+
+}  // namespace stoker::data

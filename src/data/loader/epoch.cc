@@ -1,0 +1,114 @@
+#include "data/loader/epoch.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "data/common/parallel.h"
+
+namespace stoker::data {
+
+Epoch::Epoch(std::shared_ptr<Pipeline> pipeline, std::uint64_t number, std::uint64_t first_batch,
+             bool uses_lent_memory)
+    : pipeline_(std::move(pipeline)),
+      pool_(pipeline_->pool()),
+      uses_lent_memory_(uses_lent_memory),
+      number_(number),
+      first_(first_batch),
+      end_(pipeline_->batches()),
+      ring_(pipeline_->options().threads + pipeline_->options().prefetch),
+      started_(first_batch),
+      delivered_(first_batch) {
+  try {
+    while (!is_over() && std::ssize(threads_) < pipeline_->options().threads)
+      threads_.push_back(start_thread([this] { work(); }));
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+Epoch::~Epoch() { stop(); }
+
+void Epoch::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopped_ = true;
+    if (blocks_) blocks_->stop();
+  }
+  has_room_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+// On a worker, since it can take seconds and the caller must stay able to take Ctrl-C.
+void Epoch::prepare() {
+  try {
+    const OrderOptions& options = pipeline_->options().order;
+    order_ = epoch_order(pipeline_->source(), options, number_);
+    order_.erase(order_.begin(), order_.begin() + first_ * options.batch_size);
+    if (options.shuffle != Shuffle::Blocks) return;
+    const Pack& pack = *pipeline_->source().pack();
+    auto blocks = std::make_unique<BlockCache>(
+        pack, cut_into_blocks(pack, copy_for_epoch(pack, number_), options.block_bytes), order_,
+        options.buffer_bytes);
+    const std::lock_guard lock(mutex_);
+    blocks_ = std::move(blocks);
+  } catch (...) {
+    failure_to_prepare_ = std::current_exception();
+  }
+}
+
+Buffer Epoch::allocate(std::size_t size) {
+  Buffer lent = uses_lent_memory_ ? lent_.take(size) : nullptr;
+  return lent ? lent : pool_->take(size);
+}
+
+void Epoch::work() {
+  std::call_once(prepared_, [&] { prepare(); });
+  const OrderOptions& options = pipeline_->options().order;
+  const Random draws = epoch_draws(options.seed, number_);
+  BatchBuilder builder(pipeline_->source(), pipeline_->recipe(), blocks_.get(),
+                       [this](std::size_t size) { return allocate(size); });
+  std::unique_lock lock(mutex_);
+  while (true) {
+    has_room_.wait(lock, [&] { return stopped_ || started_ < delivered_ + ring_.size(); });
+    if (stopped_ || started_ >= end_) return;
+    const std::uint64_t batch = started_++;
+    lock.unlock();
+    Result result{.ready = true, .failure = failure_to_prepare_};
+    try {
+      if (!result.failure) {
+        const auto rest = std::span(order_).subspan((batch - first_) * options.batch_size);
+        result.batch =
+            builder.build(rest.first(std::min(rest.size(), options.batch_size)), draws, stopped_);
+      }
+    } catch (...) {
+      result.failure = std::current_exception();
+    }
+    lock.lock();
+    ring_[batch % ring_.size()] = std::move(result);
+    if (batch != delivered_) continue;
+    lock.unlock();
+    has_batch_.notify_one();
+    lock.lock();
+  }
+}
+
+bool Epoch::wait(Nanos patience) {
+  const auto is_ready = [&] { return ring_[delivered_ % ring_.size()].ready; };
+  std::unique_lock lock(mutex_);
+  if (patience == 0) return is_ready();
+  return has_batch_.wait_for(lock, std::chrono::nanoseconds(patience), is_ready);
+}
+
+Batch Epoch::take() {
+  std::unique_lock lock(mutex_);
+  Result result = std::exchange(ring_[delivered_++ % ring_.size()], {});
+  if (blocks_) blocks_->release_before((delivered_ - first_) * pipeline_->options().order.batch_size);
+  lock.unlock();
+  has_room_.notify_one();
+  if (result.failure) std::rethrow_exception(result.failure);
+  return std::move(result.batch);
+}
+
+}  // namespace stoker::data

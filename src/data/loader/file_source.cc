@@ -1,0 +1,96 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <atomic>
+
+#include "base/file.h"
+#include "data/catalog/file_set.h"
+#include "data/common/lists.h"
+#include "data/loader/disk_watch.h"
+#include "data/loader/source.h"
+
+namespace stoker::data {
+namespace {
+
+class FileReader final : public Reader {
+ public:
+  explicit FileReader(const FileSet& files) : files_(files), width_(files.fields().size()) {}
+
+  void open(std::span<const std::uint32_t> samples, Layout* layouts) override {
+    arena_.reset();
+    values_.resize(samples.size() * width_);
+    if (samples.size() > 1 && disk_.is_being_read()) read_ahead(samples);
+    for (std::size_t place = 0; place < samples.size(); ++place)
+      files_.read(samples[place], arena_, sample_, {&values_[place * width_], width_});
+    for (const Value& value : values_) *layouts++ = value.layout;
+  }
+
+  std::string_view bytes(std::size_t place, std::size_t field, Arena& /*scratch*/) override {
+    return values_[place * width_ + field].bytes;
+  }
+
+ private:
+  void read_ahead(std::span<const std::uint32_t> samples) const {
+    constexpr off_t kMost = 512 << 10;  // Of a larger npz file, perhaps little is wanted.
+    for (const std::uint32_t sample : samples) {
+      for (const Catalog::File& file : files_.catalog().files_of(sample)) {
+        if (!files_.reads(file)) continue;
+        if (const Fd fd = open_for_reading(files_.catalog().path(file)))
+          posix_fadvise(fd.get(), 0, kMost, POSIX_FADV_WILLNEED);
+      }
+    }
+  }
+
+  const FileSet& files_;
+  std::size_t width_;
+  DiskWatch disk_;
+  Arena arena_;
+  LooseSample sample_;
+  std::vector<Value> values_;
+};
+
+class FileSource final : public Source {
+ public:
+  explicit FileSource(FileSet files) : files_(std::move(files)), sizes_(files_.size()) {}
+
+  std::uint64_t size() const override { return files_.size(); }
+  const std::vector<FieldSummary>& fields() const override { return files_.fields(); }
+  std::vector<std::string> classes() const override { return files_.classes(); }
+  std::vector<std::string> notes() const override { return files_.catalog().notes; }
+
+  std::unique_ptr<Reader> reader(BlockCache* /*blocks*/) const override {
+    return std::make_unique<FileReader>(files_);
+  }
+
+  // The size of the field's file. A source is only ever asked about one field.
+  std::uint64_t weight(std::uint32_t sample, int field) const override {
+    if (const std::uint32_t known = sizes_[sample]) return known;
+    const Catalog& catalog = files_.catalog();
+    if (files_.role_of(field) == kImplied) {
+      const int column = index_by_name(catalog.columns, fields()[field].name);
+      return column < 0 ? 0 : catalog.columns[column].at(sample).bytes.size();
+    }
+    for (const Catalog::File& file : catalog.files_of(sample)) {
+      struct stat status {};
+      if (file.role == files_.role_of(field) && stat(catalog.path(file).c_str(), &status) == 0)
+        return sizes_[sample] = status.st_size;
+    }
+    return 0;
+  }
+
+  std::string describe(std::uint32_t sample) const override {
+    return files_.catalog().describe(sample);
+  }
+
+ private:
+  FileSet files_;
+  mutable std::vector<std::atomic<std::uint32_t>> sizes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_file_source(FileSet files) {
+  return std::make_unique<FileSource>(std::move(files));
+}
+
+}  // namespace stoker::data

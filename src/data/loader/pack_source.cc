@@ -1,0 +1,172 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "data/common/fail.h"
+#include "data/common/lists.h"
+#include "data/loader/block_cache.h"
+#include "data/loader/disk_watch.h"
+#include "data/loader/source.h"
+#include "data/pack/pack.h"
+
+namespace stoker::data {
+namespace {
+
+class PackReader final : public Reader {
+ public:
+  PackReader(const Pack& pack, std::span<const int> fields, bool always_verify, BlockCache* blocks)
+      : pack_(pack), fields_(fields), verifies_all_(always_verify || blocks), blocks_(blocks) {}
+
+  void open(std::span<const std::uint32_t> samples, Layout* layouts) override {
+    records_.clear();
+    entries_.resize(samples.size() * fields_.size());
+    if (blocks_ == nullptr) Mapping::guard();
+    for (const std::uint32_t sample : samples) {
+      const auto [shard, row] = pack_.locate(sample);
+      records_.push_back({&pack_.shard(shard), row});
+      records_.back().shard->prefetch_row(row);
+    }
+    Entry* entries = entries_.data();
+    for (std::size_t place = 0; place < samples.size(); ++place, entries += fields_.size()) {
+      Record& record = records_[place];
+      record.shard->find(record.row, fields_, entries);
+      record.memory = blocks_ != nullptr ? blocks_->wait_for(samples[place])
+                                         : ShardMemory{record.shard->mapped(), 0};
+    }
+    for (const Entry& entry : entries_) *layouts++ = entry.layout;
+    if (blocks_ != nullptr) return;
+    // Some file systems count no reads, but a fault is always counted.
+    if (!disk_.was_being_read()) static_cast<void>(*static_cast<const volatile char*>(address(0, 0)));
+    if (disk_.is_being_read()) read_ahead();
+  }
+
+  std::string_view bytes(std::size_t place, std::size_t field, Arena& scratch) override {
+    const Record& record = records_[place];
+    const Entry& entry = entries_[place * fields_.size() + field];
+    const char* stored = address(place, field);
+    if (place + 1 < records_.size()) prefetch(place + 1, field);
+    if (verifies_all_) {
+      record.shard->verify(record.row, fields_[field], entry, stored);
+    } else {
+      record.shard->verify_once(record.row, fields_[field], entry, stored);
+    }
+    if (entry.codec == Codec::None) return {stored, entry.stored_size};
+    return about(record.shard->path(), [&] {
+      return decompress(entry.codec, {stored, entry.stored_size}, entry.layout.raw_bytes(),
+                        size_of(entry.layout.type), scratch);
+    });
+  }
+
+  void close() override {
+    for (const Record& record : records_) {
+      if (blocks_ == nullptr && record.memory.data != nullptr) record.shard->require_intact();
+    }
+  }
+
+ private:
+  struct Record {
+    const Shard* shard;
+    std::size_t row;
+    ShardMemory memory;
+  };
+
+  const char* address(std::size_t place, std::size_t field) const {
+    return records_[place].memory.at(entries_[place * fields_.size() + field].offset);
+  }
+
+  // The processor finds its own way through a long value, but not to the start of the next.
+  void prefetch(std::size_t place, std::size_t field) const {
+    constexpr std::size_t kLine = 64;
+    constexpr std::size_t kMost = 512;
+    const char* start = address(place, field);
+    const std::size_t size = std::min(kMost, entries_[place * fields_.size() + field].stored_size);
+    for (std::size_t at = 0; at < size; at += kLine) __builtin_prefetch(start + at);
+  }
+
+  void read_ahead() const {
+    constexpr std::ptrdiff_t kGapWorthReading = 4096;
+    const char* start = address(0, 0);
+    const char* end = start;
+    for (std::size_t index = 0; index < entries_.size(); ++index) {
+      const char* next = address(index / fields_.size(), index % fields_.size());
+      if (next < end || next - end > kGapWorthReading) {
+        Mapping::read_ahead(start, end - start);
+        start = next;
+      }
+      end = next + entries_[index].stored_size;
+    }
+    Mapping::read_ahead(start, end - start);
+  }
+
+  const Pack& pack_;
+  std::span<const int> fields_;
+  bool verifies_all_;
+  BlockCache* blocks_;
+  DiskWatch disk_;
+  std::vector<Record> records_;
+  std::vector<Entry> entries_;
+};
+
+class PackSource final : public Source {
+ public:
+  PackSource(const std::string& path, const std::vector<std::string>& wanted, bool always_verify)
+      : pack_(path), always_verify_(always_verify) {
+    std::vector<std::string> names;
+    for (const FieldSummary& field : pack_.description().fields) {
+      if (wanted.empty() || has(wanted, field.name)) {
+        numbers_.push_back(static_cast<int>(names.size()));
+        fields_.push_back(field);
+      }
+      names.push_back(field.name);
+    }
+    for (const std::string& name : wanted) {
+      if (!has(names, name)) fail("{}: has no field {}; it has {}", path, name, join(names, ", "));
+    }
+    if (fields_.empty()) fail("{}: has no fields", path);
+  }
+
+  std::uint64_t size() const override { return pack_.description().samples; }
+  const std::vector<FieldSummary>& fields() const override { return fields_; }
+  std::vector<std::string> classes() const override { return pack_.description().classes; }
+  const Pack* pack() const override { return &pack_; }
+
+  std::unique_ptr<Reader> reader(BlockCache* blocks) const override {
+    return std::make_unique<PackReader>(pack_, numbers_, always_verify_, blocks);
+  }
+
+  std::uint64_t weight(std::uint32_t sample, int field) const override {
+    const auto [shard, row] = pack_.locate(sample);
+    Entry entry{};
+    pack_.shard(shard).find(row, {&numbers_[field], 1}, &entry);
+    const Layout& layout = entry.layout;
+    return layout.kind == Kind::Audio ? layout.shape.sizes[0] : layout.shape.elements();
+  }
+
+  std::string describe(std::uint32_t sample) const override {
+    const auto [number, row] = pack_.locate(sample);
+    const Shard& shard = pack_.shard(number);
+    const int key = index_by_name(pack_.description().fields, "key");
+    if (key < 0 || pack_.description().fields[key].kind != Kind::Text)
+      return fmt::format("{}, sample {}", shard.path(), row);
+    PackReader reader(pack_, {&key, 1}, true, nullptr);
+    Layout layout;
+    Arena arena;
+    reader.open({&sample, 1}, &layout);
+    return fmt::format("{}, sample {}", shard.path(), reader.bytes(0, 0, arena));
+  }
+
+ private:
+  Pack pack_;
+  bool always_verify_;
+  std::vector<int> numbers_;
+  std::vector<FieldSummary> fields_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_pack_source(const std::string& path,
+                                         const std::vector<std::string>& fields,
+                                         bool always_verify) {
+  return std::make_unique<PackSource>(path, fields, always_verify);
+}
+
+}  // namespace stoker::data

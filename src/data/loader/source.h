@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/common/bytes.h"
+#include "data/formats/value.h"
+
+namespace stoker::data {
+
+class BlockCache;
+class FileSet;
+class Pack;
+
+// One thread's way into a source, a batch at a time.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  // Fills in a layout for each field of each sample.
+  virtual void open(std::span<const std::uint32_t> samples, Layout* layouts) = 0;
+  // Verified and decompressed. `place` is the sample's, in the batch.
+  virtual std::string_view bytes(std::size_t place, std::size_t field, Arena& scratch) = 0;
+  // Throws if what was read since `open` cannot be trusted.
+  virtual void close() {}
+};
+
+// The chosen fields of a pack or of loose files.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual std::uint64_t size() const = 0;
+  virtual const std::vector<FieldSummary>& fields() const = 0;
+  virtual std::vector<std::string> classes() const = 0;
+  virtual std::vector<std::string> notes() const { return {}; }
+  virtual const Pack* pack() const { return nullptr; }
+
+  // With `blocks`, a pack is read from there rather than from its files.
+  virtual std::unique_ptr<Reader> reader(BlockCache* blocks) const = 0;
+  // Grows with the length of the field. It reads no value.
+  virtual std::uint64_t weight(std::uint32_t sample, int field) const = 0;
+  virtual std::string describe(std::uint32_t sample) const = 0;
+};
+
+// No `fields` means all.
+std::unique_ptr<Source> open_pack_source(const std::string& path,
+                                         const std::vector<std::string>& fields, bool always_verify);
+std::unique_ptr<Source> open_file_source(FileSet files);
+
+}  // namespace stoker::data
