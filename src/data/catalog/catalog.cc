@@ -79,7 +79,7 @@ Catalog Catalog::subset(std::span<const std::size_t> samples) const {
   Catalog part{.origin = origin,
                .roots = roots,
                .roles = roles,
-               .label_is_from_folders = label_is_from_folders,
+               .is_from_folders = is_from_folders,
                .classes = classes};
   for (const std::size_t sample : samples) {
     for (const File& file : files_of(sample)) {

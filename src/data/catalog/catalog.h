@@ -55,7 +55,7 @@ struct Catalog {
   std::vector<File> files;
   std::vector<std::uint64_t> sample_ends;  // In `files`.
   std::vector<Column> columns;
-  bool label_is_from_folders = false;
+  bool is_from_folders = false;
   std::vector<std::string> classes;
   std::vector<std::string> notes;  // What was left out, or guessed.
 

@@ -260,10 +260,9 @@ class FolderReader {
       labels.add(bytes_of(label));
     }
     catalog_.columns.push_back(std::move(labels));
-    catalog_.label_is_from_folders = true;
   }
 
-  Catalog catalog_;
+  Catalog catalog_{.is_from_folders = true};
   std::vector<std::string> root_fields_;
   std::vector<std::string> top_folders_;
   std::size_t unknown_count_ = 0;

@@ -108,14 +108,14 @@ void read_loose_sample(const Catalog& catalog, std::size_t index, const Selectio
   const auto add_columns = [&] {
     for (const Column& column : catalog.columns) collector.imply(column.name, column.at(index));
   };
-  if (!catalog.label_is_from_folders) add_columns();
+  if (!catalog.is_from_folders) add_columns();
   const auto files = catalog.files_of(index);
   for (const Catalog::File& file : files) {
     if (!roles[file.role]) continue;
     const std::string path = catalog.path(file);
     about(path, [&] { collector.read_file(path, catalog.roles[file.role], file.role); });
   }
-  if (catalog.label_is_from_folders) add_columns();
+  if (catalog.is_from_folders) add_columns();
   collector.imply_sample_rate();
   collector.imply("key", byte_string(Kind::Text, catalog.key(files[0])));
 }

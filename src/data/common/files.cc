@@ -15,7 +15,7 @@
 
 namespace stoker::data {
 
-InputFile::InputFile(const std::string& path) : fd_(open_for_reading(path)) {
+InputFile::InputFile(Fd fd) : fd_(std::move(fd)) {
   struct stat status {};
   if (!fd_ || fstat(fd_.get(), &status) != 0) throw Error(std::strerror(errno));
   if (!S_ISREG(status.st_mode)) fail("is not a regular file");
@@ -62,6 +62,8 @@ void NewFile::write(std::string_view bytes) {
 void NewFile::sync() {
   if (fsync(fd_.get()) != 0 && errno != EINVAL) throw system_error(path_);
 }
+
+InputFile NewFile::read_back() const { return InputFile(Fd(fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0))); }
 
 bool NewFile::publish() {
   const std::string from = draft_.empty() ? fmt::format("/proc/self/fd/{}", fd_.get()) : draft_;

@@ -12,7 +12,8 @@ namespace stoker::data {
 // A regular file, open for reading. Its errors give the cause alone: see `about`.
 class InputFile {
  public:
-  explicit InputFile(const std::string& path);
+  explicit InputFile(const std::string& path) : InputFile(open_for_reading(path)) {}
+  explicit InputFile(Fd fd);
 
   int fd() const { return fd_.get(); }
   std::uint64_t size() const { return size_; }
@@ -38,6 +39,7 @@ class NewFile {
   int fd() const { return fd_.get(); }
   void write(std::string_view bytes);
   void sync();
+  InputFile read_back() const;
   // False if something has that name already. It is never replaced.
   bool publish();
 

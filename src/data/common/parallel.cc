@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <system_error>
 #include <vector>
 
+#include "base/text.h"
 #include "data/common/fail.h"
 
 namespace stoker::data {
@@ -22,6 +24,17 @@ int usable_cores() {
 }
 
 int reading_threads() { return std::clamp(usable_cores(), 8, 32); }
+
+int default_loader_threads() {
+  constexpr int kMostThreads = 8;
+  int ranks = 1;
+  for (const char* name : {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"}) {
+    if (const char* text = std::getenv(name))
+      ranks = std::max(ranks, parse_integer<int>(text).value_or(1));
+  }
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks;
+  return std::clamp(std::min(usable_cores(), share), 1, kMostThreads);
+}
 
 std::thread start_thread(std::function<void()> work) {
   sigset_t blocked;

@@ -12,6 +12,9 @@ int usable_cores();
 // Threads for work that waits for storage as well as for a core.
 int reading_threads();
 
+// This process's share of the cores, among the ranks on its host, and no more than is of use.
+int default_loader_threads();
+
 // A thread that takes none of the process's signals.
 std::thread start_thread(std::function<void()> work);
 

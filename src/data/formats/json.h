@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 // Keeps the JSON library's large header out of the files that read a little JSON.
 namespace stoker::data {
 
@@ -29,6 +31,15 @@ Json parse_json(std::string_view text);
 
 // Bytes that are not UTF-8 are replaced.
 std::string json_string(std::string_view text);
+
+// `write` gives the JSON of an item.
+template <typename Items, typename Write>
+std::string json_list(const Items& items, const Write& write, bool on_lines = false) {
+  std::vector<std::string> parts;
+  parts.reserve(items.size());
+  for (const auto& item : items) parts.push_back(write(item));
+  return on_lines ? "[\n    " + join(parts, ",\n    ") + "\n  ]" : "[" + join(parts, ", ") + "]";
+}
 
 bool is_utf8(std::string_view text);
 

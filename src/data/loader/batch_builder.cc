@@ -38,7 +38,7 @@ Batch BatchBuilder::build(std::span<const std::uint32_t> samples, const Random& 
   plans_.resize(layouts_.size());
   Batch batch;
   try {
-    reader_->open(samples, layouts_.data());
+    reader_->open(samples, layouts_.data(), stopped);
     batch = assemble(draws, stopped);
   } catch (const Error&) {
     reader_->close();  // If a file was cut, that is the true cause.
@@ -60,7 +60,7 @@ Batch BatchBuilder::assemble(const Random& draws, const std::atomic<bool>& stopp
     if (recipe_.fields[field].way != FieldRecipe::Way::Strings) lay_out(field, batch.fields[field]);
   }
   for (std::size_t place = 0; place < samples_.size(); ++place) {
-    if (stopped.load(std::memory_order_relaxed)) fail("the epoch was ended");
+    give_up_if(stopped);
     write_sample(place, batch);
   }
   return batch;

@@ -50,14 +50,15 @@ BlockCache::Slot& BlockCache::slot_of(std::uint32_t sample) {
 }
 
 void BlockCache::read_block(Slot& slot) {
-  const auto [number, row] = pack_.locate(slot.lowest);
-  const Shard& shard = pack_.shard(number);
-  slot.offset = shard.record_offset(row);
-  const std::uint64_t end = shard.records_end(row, slot.highest - slot.lowest + 1);
+  const Pack::Place place = pack_.locate(slot.lowest);
+  const Shard& shard = pack_.shard(place.shard);
+  slot.offset = shard.record_offset(place.row);
+  const std::uint64_t end = shard.records_end(place.row, slot.highest - slot.lowest + 1);
   slot.size = end - slot.offset;
   slot.buffer = pool_->take(slot.size);
   about(shard.path(), [&] {
     const InputFile file(shard.path());
+    require_size(file.size(), pack_.description().shards[place.shard].footer);
     // Otherwise the kernel reads in its own small steps, and on past the block's end.
     posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);
     file.read(slot.offset, slot.size, slot.buffer.get());
@@ -94,7 +95,7 @@ ShardMemory BlockCache::wait_for(std::uint32_t sample) {
     changed_.notify_all();
     changed_.wait(lock, [&] { return stopped_ || slot.turn < turns_done_; });
   }
-  if (stopped_) fail("the epoch was ended");
+  give_up_if(stopped_);
   if (slot.failure) std::rethrow_exception(slot.failure);
   return {slot.buffer.get(), slot.offset};
 }

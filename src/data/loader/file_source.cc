@@ -16,12 +16,14 @@ class FileReader final : public Reader {
  public:
   explicit FileReader(const FileSet& files) : files_(files), width_(files.fields().size()) {}
 
-  void open(std::span<const std::uint32_t> samples, Layout* layouts) override {
+  void open(std::span<const std::uint32_t> samples, Layout* layouts, const std::atomic<bool>& stopped) override {
     arena_.reset();
     values_.resize(samples.size() * width_);
     if (samples.size() > 1 && disk_.is_being_read()) read_ahead(samples);
-    for (std::size_t place = 0; place < samples.size(); ++place)
+    for (std::size_t place = 0; place < samples.size(); ++place) {
+      give_up_if(stopped);
       files_.read(samples[place], arena_, sample_, {&values_[place * width_], width_});
+    }
     for (const Value& value : values_) *layouts++ = value.layout;
   }
 

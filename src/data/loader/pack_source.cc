@@ -16,7 +16,7 @@ class PackReader final : public Reader {
   PackReader(const Pack& pack, std::span<const int> fields, bool always_verify, BlockCache* blocks)
       : pack_(pack), fields_(fields), verifies_all_(always_verify || blocks), blocks_(blocks) {}
 
-  void open(std::span<const std::uint32_t> samples, Layout* layouts) override {
+  void open(std::span<const std::uint32_t> samples, Layout* layouts, const std::atomic<bool>& /*stopped*/) override {
     records_.clear();
     entries_.resize(samples.size() * fields_.size());
     if (blocks_ == nullptr) Mapping::guard();
@@ -49,11 +49,7 @@ class PackReader final : public Reader {
     } else {
       record.shard->verify_once(record.row, fields_[field], entry, stored);
     }
-    if (entry.codec == Codec::None) return {stored, entry.stored_size};
-    return about(record.shard->path(), [&] {
-      return decompress(entry.codec, {stored, entry.stored_size}, entry.layout.raw_bytes(),
-                        size_of(entry.layout.type), scratch);
-    });
+    return record.shard->unpack(entry, stored, scratch);
   }
 
   void close() override {
@@ -150,7 +146,7 @@ class PackSource final : public Source {
     PackReader reader(pack_, {&key, 1}, true, nullptr);
     Layout layout;
     Arena arena;
-    reader.open({&sample, 1}, &layout);
+    reader.open({&sample, 1}, &layout, false);
     return fmt::format("{}, sample {}", shard.path(), reader.bytes(0, 0, arena));
   }
 

@@ -27,7 +27,7 @@ std::unique_ptr<Source> open_source(const SourceOptions& options) {
   return open_file_source(std::move(files));
 }
 
-Pipeline::Pipeline(std::unique_ptr<Source> source, PipelineOptions options)
+Pipeline::Pipeline(std::shared_ptr<const Source> source, PipelineOptions options)
     : source_(std::move(source)),
       options_(std::move(options)),
       recipe_(make_recipe(source_->fields(), options_.transforms, options_.pad_values)) {

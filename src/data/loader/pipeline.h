@@ -32,7 +32,7 @@ std::unique_ptr<Source> open_source(const SourceOptions& options);
 // All that a loader's epochs share.
 class Pipeline {
  public:
-  Pipeline(std::unique_ptr<Source> source, PipelineOptions options);
+  Pipeline(std::shared_ptr<const Source> source, PipelineOptions options);
 
   const Source& source() const { return *source_; }
   const Recipe& recipe() const { return recipe_; }
@@ -41,7 +41,7 @@ class Pipeline {
   std::shared_ptr<BufferPool> pool();
 
  private:
-  std::unique_ptr<Source> source_;
+  std::shared_ptr<const Source> source_;
   PipelineOptions options_;
   Recipe recipe_;
   std::shared_ptr<BufferPool> pool_;

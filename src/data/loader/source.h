@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "data/common/bytes.h"
 #include "data/formats/value.h"
 
@@ -16,13 +18,18 @@ class BlockCache;
 class FileSet;
 class Pack;
 
+inline void give_up_if(bool stopped) {
+  if (stopped) throw Error("the epoch was ended");
+}
+
 // One thread's way into a source, a batch at a time.
 class Reader {
  public:
   virtual ~Reader() = default;
 
   // Fills in a layout for each field of each sample.
-  virtual void open(std::span<const std::uint32_t> samples, Layout* layouts) = 0;
+  virtual void open(std::span<const std::uint32_t> samples, Layout* layouts,
+                    const std::atomic<bool>& stopped) = 0;
   // Verified and decompressed. `place` is the sample's, in the batch.
   virtual std::string_view bytes(std::size_t place, std::size_t field, Arena& scratch) = 0;
   // Throws if what was read since `open` cannot be trusted.

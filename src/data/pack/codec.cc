@@ -63,7 +63,6 @@ std::string_view compress(Codec codec, std::string_view raw, std::size_t width, 
 
 std::string_view decompress(Codec codec, std::string_view stored, std::size_t raw_size,
                             std::size_t width, Arena& arena) {
-  if (codec == Codec::None) return stored;
   char* shuffled = arena.take(raw_size);
   if (!(codec == Codec::Lz4 ? decompress_lz4 : decompress_zstd)(stored, shuffled, raw_size))
     fail("is damaged: a value does not decompress");

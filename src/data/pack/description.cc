@@ -12,14 +12,6 @@ namespace {
 
 constexpr std::string_view kChecksumLine = "  \"checksum\": \"";
 
-template <typename Items, typename Write>
-std::string json_list(const Items& items, const Write& write, bool on_lines = false) {
-  std::vector<std::string> parts;
-  parts.reserve(items.size());
-  for (const auto& item : items) parts.push_back(write(item));
-  return on_lines ? "[\n    " + join(parts, ",\n    ") + "\n  ]" : "[" + join(parts, ", ") + "]";
-}
-
 std::string decimal(std::uint64_t number) { return std::to_string(number); }
 
 std::string shape_json(const Shape& shape) {

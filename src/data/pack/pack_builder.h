@@ -44,6 +44,7 @@ struct PackOutcome {
   Description description;
   std::vector<SkippedSample> skipped;
   std::vector<std::string> audio_ending_early;
+  bool was_there_already = false;
 };
 
 // Lets any number of threads, processes and hosts fill one pack, and a later run go on where they

@@ -111,16 +111,24 @@ void Shard::verify(std::size_t row, int field, const Entry& entry, const char* s
          row);
 }
 
+std::string_view Shard::unpack(const Entry& entry, const char* stored, Arena& scratch) const {
+  if (entry.codec == Codec::None) return {stored, entry.stored_size};
+  return about(path_, [&] {
+    return decompress(entry.codec, {stored, entry.stored_size}, entry.layout.raw_bytes(),
+                      size_of(entry.layout.type), scratch);
+  });
+}
+
 const char* Shard::mapped() const {
   const auto map = [&] { return std::make_unique<Mapping>(open_shard(path_, footer_)); };
   return mapping_.get([&] { return about(path_, map); }).data();
 }
 
 void Shard::require_intact() const {
-  const char* last = mapped() + footer_.file_size() - sizeof footer_.magic;
+  const char* last = mapped() + footer_.file_size() - sizeof footer_;
   std::atomic_thread_fence(std::memory_order_acquire);  // After the reads that this vouches for.
-  if (load<std::uint64_t>(last) != ShardFooter::kMagic)
-    fail("{}: was cut short or became unreadable while it was open", path_);
+  if (load<ShardFooter>(last) != footer_)
+    fail("{}: was cut short, overwritten or became unreadable while it was open", path_);
 }
 
 }  // namespace stoker::data

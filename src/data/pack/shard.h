@@ -62,6 +62,8 @@ class Shard {
     verified_[bit / 64].fetch_or(1ULL << bit % 64, std::memory_order_relaxed);
   }
 
+  std::string_view unpack(const Entry& entry, const char* stored, Arena& scratch) const;
+
   const char* mapped() const;
   // Throws if the file was cut or became unreadable since it was mapped.
   void require_intact() const;

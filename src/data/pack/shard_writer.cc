@@ -1,7 +1,5 @@
 #include "data/pack/shard_writer.h"
 
-#include <algorithm>
-#include <iterator>
 #include <tuple>
 
 #include "base/text.h"
@@ -18,14 +16,10 @@ namespace {
 constexpr std::size_t kWriteSize = 2 << 20;
 
 std::string notes_json(const ShardNotes& notes) {
-  std::vector<std::string> skipped;
-  std::vector<std::string> early;
-  std::transform(notes.skipped.begin(), notes.skipped.end(), std::back_inserter(skipped),
-                 [](const SkippedSample& sample) { return to_json(sample); });
-  std::transform(notes.audio_ending_early.begin(), notes.audio_ending_early.end(),
-                 std::back_inserter(early), json_string);
-  return fmt::format(R"({{"fields": {}, "skipped": [{}], "audio_ending_early": [{}]}})",
-                     to_json(notes.fields), join(skipped, ", "), join(early, ", "));
+  return fmt::format(
+      R"({{"fields": {}, "skipped": {}, "audio_ending_early": {}}})", to_json(notes.fields),
+      json_list(notes.skipped, [](const SkippedSample& sample) { return to_json(sample); }),
+      json_list(notes.audio_ending_early, json_string));
 }
 
 }  // namespace

@@ -1,0 +1,90 @@
+"""Turns the items of a Python data set into the values that a pack stores."""
+
+import io
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker._native import Error
+
+_DEEPEST_NESTING = 16
+
+
+class Value(NamedTuple):
+    kind: str
+    type_name: str
+    shape: tuple[int, ...]
+    data: bytes
+
+
+def _bytes_value(kind: str, data: bytes) -> Value:
+    return Value(kind, "uint8", (len(data),), data)
+
+
+def _array_value(array: Any) -> Value:
+    if array.dtype.hasobject:
+        raise TypeError("holds Python objects; give arrays, numbers, text or bytes")
+    is_extended = array.dtype in (np.dtype(np.longdouble), np.dtype(np.clongdouble))
+    if (array.dtype.kind in "biufc" and not is_extended) or array.dtype.name == "bfloat16":
+        native = array.astype(array.dtype.newbyteorder("="), copy=False)
+        return Value("array", array.dtype.name, array.shape, native.tobytes())
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return _bytes_value("npy", file.getvalue())
+
+
+def _to_value(thing: Any) -> Value:
+    if isinstance(thing, str):
+        return _bytes_value("text", thing.encode(errors="surrogateescape"))
+    if isinstance(thing, bytes | bytearray):
+        return _bytes_value("bytes", bytes(thing))
+    torch, pillow = sys.modules.get("torch"), sys.modules.get("PIL.Image")
+    if torch and isinstance(thing, torch.Tensor):
+        if thing.dtype == torch.bfloat16:
+            return _to_value(thing.detach().view(torch.int16))._replace(type_name="bfloat16")
+        return _array_value(thing.numpy(force=True))
+    if pillow and isinstance(thing, pillow.Image) and thing.mode == "RGB":
+        return Value("image", "rgb", (thing.height, thing.width), thing.tobytes())
+    if isinstance(thing, np.ma.MaskedArray):
+        raise TypeError("is a masked array, and would lose its mask; give the two as two fields")
+    return _array_value(np.asarray(thing))
+
+
+def _flatten(name: str, thing: Any, values: dict[str, Value], depth: int = 0) -> None:
+    if isinstance(thing, Mapping):
+        if depth == _DEEPEST_NESTING:
+            raise Error(f"field {name} is nested more than {_DEEPEST_NESTING} deep")
+        for key, inner in thing.items():
+            _flatten(f"{name}.{key}", inner, values, depth + 1)
+        return
+    if name in values:
+        raise Error(f"has two fields named {name}")
+    try:
+        values[name] = _to_value(thing)
+    except (TypeError, ValueError) as error:
+        raise Error(f"field {name} ({type(thing).__name__}) cannot be stored: {error}") from error
+
+
+def to_values(item: Any, names: Sequence[str] | None) -> dict[str, Value]:
+    """`names` name the parts of a tuple. Nested dicts give names such as "target.boxes"."""
+    if isinstance(item, Mapping):
+        if names is not None:
+            raise Error("is a dict, which names its own fields; leave out names=")
+        parts = list(item.items())
+    else:
+        is_row = isinstance(item, tuple) or (
+            isinstance(item, list) and not all(isinstance(part, int | float) for part in item)
+        )
+        things = item if is_row else (item,)
+        names = names or getattr(item, "_fields", None) or list(map(str, range(len(things))))
+        if len(names) != len(things):
+            raise Error(f"has {len(things)} parts, but {len(names)} names were given")
+        parts = list(zip(names, things, strict=True))
+    values: dict[str, Value] = {}
+    for name, thing in parts:
+        _flatten(str(name), thing, values)
+    if not values:
+        raise Error("has no fields")
+    return values
