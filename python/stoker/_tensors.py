@@ -17,7 +17,9 @@ def import_torch() -> Any:
     try:
         return importlib.import_module("torch")
     except ModuleNotFoundError as error:
-        raise _native.Error('PyTorch is not installed; for arrays, use framework="numpy"') from error
+        raise _native.Error(
+            'PyTorch is not installed; for arrays, use framework="numpy"'
+        ) from error
 
 
 def as_array(memory: Any, type_name: str, shape: list[int]) -> Any:

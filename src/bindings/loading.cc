@@ -29,9 +29,9 @@ Enum read_choice(nb::handle word, std::initializer_list<std::string_view> names)
 
 data::Transform read_transform(const nb::dict& settings) {
   data::Transform transform{read_choice<data::Transform::Op>(
-      settings["name"], {"Resize", "CenterCrop", "RandomCrop", "RandomResizedCrop",
-                         "RandomHorizontalFlip", "RandomVerticalFlip", "ToFloat", "Normalize",
-                         "ToMono", "AsMask"})};
+      settings["name"],
+      {"Resize", "CenterCrop", "RandomCrop", "RandomResizedCrop", "RandomHorizontalFlip",
+       "RandomVerticalFlip", "ToFloat", "Normalize", "ToMono", "AsMask"})};
   read_setting(settings, "name", transform.name);
   read_setting(settings, "size", transform.size);
   read_setting(settings, "padding", transform.padding);
@@ -189,10 +189,8 @@ void bind_loading(nb::module_& module) {
                  source.source, read_options(transforms, settings))};
            })
       .def("batches", [](const PipelineHandle& self) { return self.pipeline->batches(); })
-      .def("epoch",
-           [](const PipelineHandle& self, std::uint64_t number, std::uint64_t first, bool lent) {
-             return new PythonEpoch(self.pipeline, number, first, lent);
-           })
+      .def("epoch", [](const PipelineHandle& self, std::uint64_t number, std::uint64_t first,
+                       bool lent) { return new PythonEpoch(self.pipeline, number, first, lent); })
       .def("pickers", [](const PipelineHandle& self) { return new Pickers(self.pipeline); });
 
   nb::class_<PythonEpoch>(module, "Epoch")

@@ -24,12 +24,13 @@ data::PackPlan read_plan(const nb::dict& settings) {
                                  .copies = nb::cast<int>(settings["copies"]),
                                  .seed = nb::cast<std::uint64_t>(settings["seed"])}};
   for (const auto [name, kind] : nb::cast<nb::dict>(settings["kinds"]))
-    plan.fields.push_back(
-        {nb::cast<std::string>(name), require_known(data::kind_named(nb::cast<std::string>(kind)))});
+    plan.fields.push_back({nb::cast<std::string>(name),
+                           require_known(data::kind_named(nb::cast<std::string>(kind)))});
   assign_codecs(nb::cast<std::vector<std::string>>(settings["codecs"]), plan.fields);
 
   const auto samples = nb::cast<std::uint64_t>(settings["samples"]);
-  if (samples > data::kMostSamples) data::fail("a pack holds at most {} samples", data::kMostSamples);
+  if (samples > data::kMostSamples)
+    data::fail("a pack holds at most {} samples", data::kMostSamples);
   const std::uint64_t whole = data::checksum(to_string(settings["fingerprint"]));
   plan.fingerprints.resize(samples);
   for (std::uint64_t sample = 0; sample < samples; ++sample)
@@ -52,7 +53,8 @@ class PythonClaim {
     for (const data::FieldSpec& field : fields_) {
       const nb::object value = item[values.size()];
       const auto bytes = nb::cast<nb::bytes>(value[3]);
-      data::Layout layout{field.kind, require_known(data::type_named(nb::cast<std::string>(value[1])))};
+      data::Layout layout{field.kind,
+                          require_known(data::type_named(nb::cast<std::string>(value[1])))};
       data::about("field " + field.name, [&] {
         for (const nb::handle size : nb::object(value[2]))
           layout.shape.append(nb::cast<std::uint64_t>(size));
@@ -96,7 +98,8 @@ void bind_packing(nb::module_& module) {
            [](const Packer& self) {
              std::map<std::size_t, std::uint64_t> samples;
              for (std::size_t shard = 0; shard < self.builder->shard_count(); ++shard) {
-               if (!self.builder->is_written(shard)) samples[shard] = self.builder->shard_samples(shard);
+               if (!self.builder->is_written(shard))
+                 samples[shard] = self.builder->shard_samples(shard);
              }
              return samples;
            })

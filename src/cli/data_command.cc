@@ -83,9 +83,10 @@ int pack_data(const DataArguments& arguments) {
   std::vector<std::string> reasons;
   reasons.reserve(outcome.skipped.size());
   for (const data::SkippedSample& sample : outcome.skipped) reasons.push_back(sample.reason);
-  warn_with_list(fmt::format("left out {}, all listed in {}{}:", count_of(reasons.size(), "bad sample"),
-                             arguments.output, data::kSkippedFile),
-                 reasons);
+  warn_with_list(
+      fmt::format("left out {}, all listed in {}{}:", count_of(reasons.size(), "bad sample"),
+                  arguments.output, data::kSkippedFile),
+      reasons);
   warn_with_list("these have less audio than their headers promise; what is there was packed:",
                  outcome.audio_ending_early);
   print_data_text(describe_pack(arguments.output, outcome.description));
@@ -124,9 +125,10 @@ int verify_data(const DataArguments& arguments) {
   const data::Description pack = data::read_description(path);
   const std::vector<std::string> faults = data::verify_pack(path, pack, true);
   for (const std::string& fault : faults) data::tell(fault);
-  print_data_text(faults.empty() ? describe_pack(path, pack) + "Every checksum matches.\n"
-                                 : fmt::format("{}: damaged in {} of {}\n", printable(path),
-                                               faults.size(), count_of(pack.shards.size(), "shard")));
+  print_data_text(faults.empty()
+                      ? describe_pack(path, pack) + "Every checksum matches.\n"
+                      : fmt::format("{}: damaged in {} of {}\n", printable(path), faults.size(),
+                                    count_of(pack.shards.size(), "shard")));
   return faults.empty() ? 0 : kPackIsDamaged;
 }
 
@@ -150,7 +152,8 @@ void add_conversion_options(CLI::App& command, DataArguments& arguments) {
 }
 
 CLI::App* add_inspect(CLI::App& parent, DataArguments& arguments) {
-  CLI::App* command = parent.add_subcommand("inspect", "Measure a data set, and say how to keep it");
+  CLI::App* command =
+      parent.add_subcommand("inspect", "Measure a data set, and say how to keep it");
   add_sources(*command, arguments);
   command->add_flag("--json", arguments.json, "Print one JSON object");
   command->add_option("--samples", arguments.inspect.samples, "The most samples to read")
@@ -181,10 +184,14 @@ CLI::App* add_pack(CLI::App& parent, DataArguments& arguments) {
 }
 
 CLI::App* add_repack(CLI::App& parent, DataArguments& arguments) {
-  CLI::App* command = parent.add_subcommand("repack", "Write npz files again, stored or compressed");
-  command->add_option("SRC", arguments.sources, "An npz file, or a folder")->required()->expected(1);
+  CLI::App* command =
+      parent.add_subcommand("repack", "Write npz files again, stored or compressed");
+  command->add_option("SRC", arguments.sources, "An npz file, or a folder")
+      ->required()
+      ->expected(1);
   add_conversion_options(*command, arguments);
-  command->add_flag("--compress,!--store", arguments.repack.compress, "Deflate, or not (the default)");
+  command->add_flag("--compress,!--store", arguments.repack.compress,
+                    "Deflate, or not (the default)");
   command->add_flag("--copy-others", arguments.repack.copy_others, "Copy files of other kinds too");
   command->footer("Example: stoker data repack features -o slim --keep mel,tokens");
   return command;
@@ -209,9 +216,9 @@ Command add_data(CLI::App& app) {
       {add_verify(*parent, *arguments), [arguments] { return verify_data(*arguments); }},
   };
   return {parent, [commands] {
-            return std::find_if(commands.begin(), commands.end(), [](const Command& command) {
-                     return command.arguments->parsed();
-                   })->run();
+            return std::find_if(commands.begin(), commands.end(),
+                                [](const Command& command) { return command.arguments->parsed(); })
+                ->run();
           }};
 }
 

@@ -22,8 +22,8 @@ std::string npy_file(std::string_view header, std::string_view data) {
   return std::string("\x93NUMPY\1\0", 8).append(bytes_of(length)).append(header).append(data);
 }
 
-const std::string kSmallNpy = npy_file(
-    "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }", "aabbccddeeff");
+const std::string kSmallNpy =
+    npy_file("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }", "aabbccddeeff");
 
 // Each damaged copy must be read or refused with an Error, and some must go each way.
 void expect_to_survive_damage(const std::string& file,

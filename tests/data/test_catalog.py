@@ -37,7 +37,10 @@ def test_files_that_share_a_stem_are_one_sample(tmp_path):
 def test_parallel_trees_join_and_are_not_taken_for_classes(tmp_path):
     write(tmp_path, "d/wav/1.wav", "d/wav/2.wav", "d/npz/1.npz", "d/npz/2.npz")
     run_data("pack", tmp_path / "d/wav", tmp_path / "d/npz", "-o", tmp_path / "p")
-    assert [(item["audio"][0], item["mel"][0]) for item in items(tmp_path / "p")] == [(0, 2), (1, 3)]
+    assert [(item["audio"][0], item["mel"][0]) for item in items(tmp_path / "p")] == [
+        (0, 2),
+        (1, 3),
+    ]
     assert "separate sources" in refusal("pack", tmp_path / "d", "-o", tmp_path / "q")
 
 

@@ -43,7 +43,9 @@ def test_its_sizes_are_those_that_packing_gives(tmp_path):
         np.save(place(tmp_path, f"set/{number}.npy"), np.arange(20000) * number)
     found = json.loads(run_data("inspect", "--json", tmp_path / "set", "--memory", "1MB").stdout)
     choices = {choice["name"]: choice for choice in found["choices"]}
-    size = sum(path.stat().st_size for path in packed(tmp_path / "set", "--codec", "zstd").iterdir())
+    size = sum(
+        path.stat().st_size for path in packed(tmp_path / "set", "--codec", "zstd").iterdir()
+    )
     assert 0.9 * size < choices["pack, zstd"]["bytes"] <= size
     assert choices["pack, zstd"]["fits_in_memory"]
     assert not choices["pack"]["fits_in_memory"] or "memory" in found["storage"]["not_measured"]

@@ -116,7 +116,10 @@ def test_one_crop_spans_audio_and_mel(speech_pack):
         frames = min(15, whole["mel"].shape[1])
         start = whole["mel"][0].tolist().index(mel[0, 0])
         starts.add(start)
-        assert (batch["mel_length"][number], batch["audio_length"][number]) == (frames, frames * HOP)
+        assert (batch["mel_length"][number], batch["audio_length"][number]) == (
+            frames,
+            frames * HOP,
+        )
         assert_same(mel[:, :frames], whole["mel"][:, start : start + frames])
         assert_same(audio[: frames * HOP], whole["audio"][start * HOP :][: frames * HOP])
     assert len(starts) > 8

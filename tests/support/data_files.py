@@ -12,7 +12,6 @@ import numpy as np
 import soundfile
 import stoker
 from PIL import Image
-
 from support.jobs import STOKER
 
 HOP = 160

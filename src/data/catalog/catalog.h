@@ -74,7 +74,8 @@ struct Catalog {
 
 // Each source is a folder or NAME=FOLDER, or the only one is a manifest, whose paths are relative
 // to `manifest_root` if that is given. Throws if there are no samples.
-Catalog open_catalog(const std::vector<std::string>& sources, const std::string& manifest_root = "");
+Catalog open_catalog(const std::vector<std::string>& sources,
+                     const std::string& manifest_root = "");
 
 // Up to `count` different samples from all over a data set, in order, and the same each time.
 std::vector<std::size_t> spread_over(std::size_t samples, std::size_t count);

@@ -106,8 +106,8 @@ void FileSet::check_selection(const std::vector<std::string>& unwanted) {
   }
   for (const std::string& name : selection_.drop) {
     if (!has(known, name))
-      catalog_.notes.push_back(fmt::format("the samples tried have no field {} to drop; they have {}",
-                                           name, join(known, ", ")));
+      catalog_.notes.push_back(fmt::format(
+          "the samples tried have no field {} to drop; they have {}", name, join(known, ", ")));
   }
   if (fields_.empty()) fail("{}: no field is left", catalog_.origin);
 }

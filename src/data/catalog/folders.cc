@@ -87,8 +87,9 @@ class FolderReader {
 
   void note_unknown_files() {
     if (unknown_count_ == 0) return;
-    catalog_.notes.push_back(fmt::format("left out {} of a kind that Stoker does not read, such as {}",
-                                         count_of(unknown_count_, "file"), unknown_example_));
+    catalog_.notes.push_back(
+        fmt::format("left out {} of a kind that Stoker does not read, such as {}",
+                    count_of(unknown_count_, "file"), unknown_example_));
   }
 
   // The `mel` of 0001.mel.npy names a field. The `7` of cat.7.jpg and the hash in a.rf.e3b0.jpg do
@@ -154,12 +155,14 @@ class FolderReader {
     std::vector<std::span<const File>> with_twins;
     for (std::size_t sample = 0; sample < catalog_.size(); ++sample) {
       const auto files = catalog_.files_of(sample);
-      if (std::any_of(files.begin(), files.end(), [&](auto& file) { return has_twin(files, file); }))
+      if (std::any_of(files.begin(), files.end(),
+                      [&](auto& file) { return has_twin(files, file); }))
         with_twins.push_back(files);
     }
     if (2 * with_twins.size() > catalog_.size()) return name_twins_by_extension(with_twins[0]);
     for (const auto files : with_twins) {
-      if (!std::all_of(files.begin(), files.end(), [&](auto& file) { return has_twin(files, file); }))
+      if (!std::all_of(files.begin(), files.end(),
+                       [&](auto& file) { return has_twin(files, file); }))
         continue;
       for (const File& file : files)
         catalog_.files[&file - catalog_.files.data()].key_length = catalog_.name(file).size();
@@ -234,9 +237,10 @@ class FolderReader {
       if (other.empty() || file.role == first.role ||
           catalog_.key(file).substr(other.size()) != catalog_.key(first).substr(top.size()))
         continue;
-      fail("{0}: its folders {1} and {2} hold parts of the same samples; give them as separate "
-           "sources: {0}/{1} {0}/{2}",
-           catalog_.origin, top, other);
+      fail(
+          "{0}: its folders {1} and {2} hold parts of the same samples; give them as separate "
+          "sources: {0}/{1} {0}/{2}",
+          catalog_.origin, top, other);
     }
   }
 
@@ -245,8 +249,8 @@ class FolderReader {
     const auto loose = std::find_if(catalog_.files.begin(), catalog_.files.end(), is_at_top);
     if (loose != catalog_.files.end()) {
       if (!is_at_top(catalog_.files.back()))
-        catalog_.notes.push_back(fmt::format("folders give no labels here, since {} is in none",
-                                             catalog_.name(*loose)));
+        catalog_.notes.push_back(
+            fmt::format("folders give no labels here, since {} is in none", catalog_.name(*loose)));
       return;
     }
     std::vector<std::string>& classes = catalog_.classes = top_folders_;

@@ -117,15 +117,17 @@ void name_columns(Table& table) {
 }
 
 // With no header, a single column beside the paths is the label, or the text if it has sentences.
-void add_columns(const Table& table, const std::vector<const Table::Cells*>& others, Catalog& catalog) {
+void add_columns(const Table& table, const std::vector<const Table::Cells*>& others,
+                 Catalog& catalog) {
   for (const Table::Cells* cells : others) {
     const Column& text = cells->text;
     const bool is_alone = !table.has_names && others.size() == 1;
     const bool has_sentences =
         static_cast<std::size_t>(std::count(text.bytes.begin(), text.bytes.end(), ' ')) >=
         2 * text.ends.size();
-    const bool is_label = is_alone ? !has_sentences
-                                   : is_one_of(lower_case(text.name), {"label", "class", "category"});
+    const bool is_label = is_alone
+                              ? !has_sentences
+                              : is_one_of(lower_case(text.name), {"label", "class", "category"});
     if (is_label && catalog.classes.empty()) {
       catalog.columns.push_back(label_column(table, *cells, catalog.classes));
     } else {

@@ -58,9 +58,10 @@ class SampleCollector {
     try {
       return read_npy(bytes, arena_);
     } catch (const ObjectArray& error) {
-      fail("field {} {}; leave it out with --drop {} (or a Loader's fields=), or convert it in "
-           "Python with stoker.pack",
-           name, error.what(), shell_quote(name));
+      fail(
+          "field {} {}; leave it out with --drop {} (or a Loader's fields=), or convert it in "
+          "Python with stoker.pack",
+          name, error.what(), shell_quote(name));
     }
   }
 
@@ -81,9 +82,10 @@ class SampleCollector {
 
   void add(std::string_view name, const Value& value, int role) {
     if (index_by_name(sample_.values, name) >= 0)
-      fail("its sample has a field {} already; give the two other names, by a middle suffix "
-           "(1.mask.png) or by naming a source (mask=FOLDER)",
-           name);
+      fail(
+          "its sample has a field {} already; give the two other names, by a middle suffix "
+          "(1.mask.png) or by naming a source (mask=FOLDER)",
+          name);
     sample_.values.push_back({name, value, role});
   }
 

@@ -31,7 +31,8 @@ struct LooseSample {
   bool audio_ends_early = false;
 };
 
-// Reads the wanted fields, opening only files whose role is marked in `roles`. Errors name the file.
+// Reads the wanted fields, opening only files whose role is marked in `roles`. Errors name the
+// file.
 void read_loose_sample(const Catalog& catalog, std::size_t index, const Selection& selection,
                        const std::vector<bool>& roles, Arena& arena, LooseSample& sample);
 

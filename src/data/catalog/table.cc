@@ -27,7 +27,8 @@ std::size_t filled_width(const Row& row) {
 }
 
 // The right delimiter sets apart cells that are paths, best of all paths that exist.
-int score_delimiter(std::string_view text, char delimiter, const std::vector<std::string>& folders) {
+int score_delimiter(std::string_view text, char delimiter,
+                    const std::vector<std::string>& folders) {
   DelimitedText reader(text, delimiter);
   Row row;
   int score = 0;
@@ -58,7 +59,8 @@ char choose_delimiter(std::string_view text, const std::vector<std::string>& fol
 
 bool is_header_for(const Row& header, const Row& first) {
   if (header.empty() || filled_width(header) < filled_width(first)) return false;
-  const std::size_t path = std::find_if(first.begin(), first.end(), looks_like_path) - first.begin();
+  const std::size_t path =
+      std::find_if(first.begin(), first.end(), looks_like_path) - first.begin();
   // A row of data with a bad path is no header, and shows it by its numbers.
   for (std::size_t column = 0; column < filled_width(first); ++column) {
     if (column != path && parse_integer(header[column]) && header[path] != "0") return false;
@@ -113,7 +115,8 @@ Table read_delimited(std::string_view text, const std::vector<std::string>& fold
       fail("line {} has {} cells, not {}; put quotation marks around a cell that holds '{}'",
            reader.line(), filled_width(row), width, delimiter);
     row.resize(width);
-    for (std::size_t column = 0; column < width; ++column) table.columns[column].text.add(row[column]);
+    for (std::size_t column = 0; column < width; ++column)
+      table.columns[column].text.add(row[column]);
     table.lines.push_back(reader.line());
   } while (reader.next_row(row));
   return table;

@@ -55,8 +55,8 @@ void Progress::add(std::uint64_t count) {
   std::string line = fmt::format("{} {} of {} ({})", verb_, format_number(all),
                                  count_of(total_, noun_), format_percent(ratio(all, total_)));
   if (rate > 0)
-    line += fmt::format(", {}/s, {} left", format_number(rate),
-                        format_duration((total_ - all) / rate));
+    line +=
+        fmt::format(", {}/s, {} left", format_number(rate), format_duration((total_ - all) / rate));
   if (on_terminal_) {
     write_all(STDERR_FILENO, fmt::format("{}{}", kClearLine, line));
   } else {

@@ -152,7 +152,8 @@ class Repacker {
       if (file.publish()) return {written.size(), true};
     }
     const InputFile found = about(path, [&] { return InputFile(path); });
-    if (!is_right(found)) fail("{} exists already, and holds something else; choose another destination", path);
+    if (!is_right(found))
+      fail("{} exists already, and holds something else; choose another destination", path);
     return {found.size(), false};
   }
 

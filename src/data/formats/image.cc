@@ -34,7 +34,8 @@ Pixels decode_image(const Value& image, const Box& box, Arena& arena) {
 void check_image(const Value& image, Arena& arena) {
   // The last pixel of a JPEG can be reached only through all of its compressed data.
   const auto& sizes = image.layout.shape.sizes;
-  decode_image(image, {static_cast<int>(sizes[1]) - 1, static_cast<int>(sizes[0]) - 1, 1, 1}, arena);
+  decode_image(image, {static_cast<int>(sizes[1]) - 1, static_cast<int>(sizes[0]) - 1, 1, 1},
+               arena);
 }
 
 Value decode_mask(const Value& image, Arena& arena) {

@@ -54,7 +54,8 @@ class JpegDecoder {
     // would in the whole image.
     constexpr int kMargin = 8;
     JDIMENSION left = std::max(0, box.left - kMargin);
-    JDIMENSION width = std::min<JDIMENSION>(state_.image_width, box.left + box.width + kMargin) - left;
+    JDIMENSION width =
+        std::min<JDIMENSION>(state_.image_width, box.left + box.width + kMargin) - left;
     const bool is_cmyk = state_.num_components == 4;
     state_.out_color_space = is_cmyk ? JCS_CMYK : JCS_EXT_RGBX;
     guarded([&] {

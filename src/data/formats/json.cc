@@ -26,7 +26,8 @@ Json convert_json(simdjson::dom::element element, int depth) {
       for (const auto member : simdjson::dom::object(element))
         json.items.emplace_back(convert_json(member.value, depth + 1)).name = member.key;
       return json;
-    case element_type::STRING: return {Json::Is::String, "", std::string(std::string_view(element))};
+    case element_type::STRING:
+      return {Json::Is::String, "", std::string(std::string_view(element))};
     case element_type::INT64: return {Json::Is::Integer, "", std::to_string(std::int64_t(element))};
     case element_type::UINT64:
       return {Json::Is::Integer, "", std::to_string(std::uint64_t(element))};

@@ -45,8 +45,9 @@ class PngDecoder {
     for (std::size_t y = 0, index = 0; y < header_.height; ++y) {
       const std::uint8_t* row = rows.at(0, y);
       for (std::size_t x = 0; x < header_.width; ++x) {
-        visit(index++, bits == 16 ? row[2 * x] | row[2 * x + 1] << 8
-                                  : row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1));
+        visit(index++, bits == 16
+                           ? row[2 * x] | row[2 * x + 1] << 8
+                           : row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1));
       }
     }
   }

@@ -13,9 +13,9 @@ namespace {
 constexpr std::array<std::string_view, 6> kKindNames = {"array", "audio", "image",
                                                         "text",  "bytes", "npy"};
 constexpr std::array<std::string_view, kTypeCount> kTypeNames = {
-    "encoded", "bool",    "int8",    "int16",   "int32",     "int64",      "uint8",    "uint16",
-    "uint32",  "uint64",  "float16", "float32", "float64",   "complex64",  "complex128",
-    "bfloat16", "rgb"};
+    "encoded", "bool",      "int8",       "int16",    "int32",   "int64",
+    "uint8",   "uint16",    "uint32",     "uint64",   "float16", "float32",
+    "float64", "complex64", "complex128", "bfloat16", "rgb"};
 constexpr std::size_t kMostListed = 20;
 
 template <typename Enum, typename Names>

@@ -96,8 +96,8 @@ std::string_view ZipReader::fetch(std::uint64_t offset, std::uint64_t size) cons
 
 std::string_view ZipReader::find_directory() const {
   if (size_ == 0) fail("is empty");
-  const std::size_t end =
-      size_ < kEndSize ? std::string_view::npos : tail_.rfind(kDirectoryEnd, tail_.size() - kEndSize);
+  const std::size_t end = size_ < kEndSize ? std::string_view::npos
+                                           : tail_.rfind(kDirectoryEnd, tail_.size() - kEndSize);
   if (end == std::string_view::npos) fail("is not an npz file, or is cut short");
   if (end < kLocatorSize || !tail_.substr(end - kLocatorSize).starts_with(kZip64Locator))
     return fetch(load<std::uint32_t>(&tail_[end + 16]), load<std::uint32_t>(&tail_[end + 12]));

@@ -32,10 +32,9 @@ std::string output_path(const InspectOptions& options, const Catalog& catalog,
 std::string reason_for(const Choice& best, const Inspection& inspection) {
   const Choice& as_is = inspection.choices[0];
   std::string reason =
-      &best == &as_is
-          ? "No other form is clearly faster."
-          : fmt::format("It loads about {}x as fast as the files do now.",
-                        format_number(best.samples_per_s() / as_is.samples_per_s()));
+      &best == &as_is ? "No other form is clearly faster."
+                      : fmt::format("It loads about {}x as fast as the files do now.",
+                                    format_number(best.samples_per_s() / as_is.samples_per_s()));
   if (best.is_compressed) {
     reason += best.fits_in_memory ? " Compressed, the data fits in memory."
                                   : " The storage is the limit, and the data shrinks.";
@@ -44,8 +43,9 @@ std::string reason_for(const Choice& best, const Inspection& inspection) {
   } else if (best.cold_samples_per_s) {
     reason += " The data does not fit in memory, but compression gains too little here.";
   } else {
-    reason += " The data does not fit in memory and the storage was not measured, so these speeds "
-              "are ceilings, and whether compression would help is not known.";
+    reason +=
+        " The data does not fit in memory and the storage was not measured, so these speeds "
+        "are ceilings, and whether compression would help is not known.";
   }
   if (best.needs_blocks) reason += " This storage is slow to seek, so read it in blocks.";
   return reason;
@@ -79,9 +79,9 @@ Advice advise(const Choice& best, const Inspection& inspection, const InspectOpt
     if (!survey.object_fields.empty()) settings += ", fields=" + json_list(fields, json_string);
     if (has_bad) advice.reason += " Mend or remove the broken files: a Loader stops at one.";
   }
-  advice.loader = fmt::format("stoker.Loader({}, batch_size=32{})",
-                              paths.size() == 1 ? json_string(paths[0]) : json_list(paths, json_string),
-                              settings);
+  advice.loader = fmt::format(
+      "stoker.Loader({}, batch_size=32{})",
+      paths.size() == 1 ? json_string(paths[0]) : json_list(paths, json_string), settings);
   return advice;
 }
 
@@ -102,7 +102,8 @@ Inspection inspect(const InspectOptions& options) {
   std::vector<Choice> possible = inspection.choices;
   if (options.sources.size() > 1 || !is_folder(options.sources[0]))
     std::erase_if(possible, [](const Choice& choice) { return choice.form == Choice::Form::Npz; });
-  const Choice& best = inspection.choices[index_by_name(inspection.choices, recommend(possible).name)];
+  const Choice& best =
+      inspection.choices[index_by_name(inspection.choices, recommend(possible).name)];
   inspection.advice = advise(best, inspection, options, catalog);
   return inspection;
 }

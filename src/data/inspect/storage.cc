@@ -123,8 +123,8 @@ StorageSpeed time_storage(std::vector<std::string> files, const struct statfs& d
   // Each file is read once, since a drive has a cache of its own.
   const std::size_t alone = divide_up(files.size(), 8);
   const Reading single = read_whole_files(std::span(files).first(alone), 1);
-  const Reading many =
-      read_whole_files(std::span(files).subspan(alone < files.size() ? alone : 0), kRequestsInFlight);
+  const Reading many = read_whole_files(std::span(files).subspan(alone < files.size() ? alone : 0),
+                                        kRequestsInFlight);
   if (blocks_read() == blocks_before)
     fail("this file system shows no sign of reading past its own cache");
   return {.files_per_s = many.count / many.seconds,

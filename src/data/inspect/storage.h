@@ -9,7 +9,7 @@ namespace stoker::data {
 // Measured past the page cache, with O_DIRECT, so that nothing is evicted from it.
 struct StorageSpeed {
   // Reading the data set's own files, whole and in random order.
-  double files_per_s = 0;  // Many at a time.
+  double files_per_s = 0;       // Many at a time.
   double seconds_per_file = 0;  // One at a time.
   double bytes_per_file = 0;
   // Absent if there was no large file to read, and no room or right to make one.

@@ -82,7 +82,8 @@ class FirstLook {
 };
 
 void read_as_samples(const FileSet& files, Survey& survey) {
-  for (const FieldSummary& field : files.fields()) survey.fields.push_back({field.name, field.kind});
+  for (const FieldSummary& field : files.fields())
+    survey.fields.push_back({field.name, field.kind});
   std::vector<std::size_t> sound;
   Arena arena;
   LooseSample sample;
@@ -113,8 +114,9 @@ Survey survey(const Catalog& catalog, std::size_t most) {
     ++survey.files_by_extension[lower_case(extension_of(catalog.name(file)))];
 
   const auto samples = FirstLook(catalog, survey).look_at(spread_over(catalog.size(), most));
-  if (samples.empty()) throw Error(key_names_warning("every sample tried, such as " +
-                                                     survey.with_only_key_names.at(0)));
+  if (samples.empty())
+    throw Error(
+        key_names_warning("every sample tried, such as " + survey.with_only_key_names.at(0)));
   const FileSet files(catalog.subset(samples), {.drop = survey.object_fields},
                       FileSet::Extras::Refuse);
   survey.classes = files.classes().size();

@@ -126,7 +126,8 @@ class Trials {
         pack_files(as_file_set(survey_.sound), path, {.codecs = {name}, .threads = threads_})
             .description;
     double bytes = 0;  // Without the notes, which do not grow with the samples.
-    for (const auto& shard : pack.shards) bytes += shard.footer.index_offset + shard.footer.index_bytes;
+    for (const auto& shard : pack.shards)
+      bytes += shard.footer.index_offset + shard.footer.index_bytes;
     add({.name = codec == Codec::None ? "pack" : "pack, " + name,
          .form = Choice::Form::Pack,
          .is_compressed = codec != Codec::None,

@@ -143,8 +143,9 @@ std::string first_of(const std::vector<std::string>& lines) {
 }
 
 std::string describe_pack(const std::string& path, const Description& pack) {
-  std::string text = fmt::format("{}: {}, {} in {}", printable(path), count_of(pack.samples, "sample"),
-                                 format_bytes(pack.bytes()), count_of(pack.shards.size(), "shard"));
+  std::string text =
+      fmt::format("{}: {}, {} in {}", printable(path), count_of(pack.samples, "sample"),
+                  format_bytes(pack.bytes()), count_of(pack.shards.size(), "shard"));
   if (!pack.classes.empty()) text += ", " + count_of(pack.classes.size(), "class");
   if (pack.shuffled)
     text += pack.copies > 1 ? fmt::format(", {} shuffled copies", pack.copies) : ", shuffled";

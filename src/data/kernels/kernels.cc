@@ -132,8 +132,8 @@ void split_floats_impl(const std::uint8_t* HWY_RESTRICT pixels, std::size_t coun
 }
 
 template <typename From>
-void convert_from(const char* HWY_RESTRICT in, std::size_t count, std::size_t channels, float factor,
-                  Type to, char* HWY_RESTRICT out) {
+void convert_from(const char* HWY_RESTRICT in, std::size_t count, std::size_t channels,
+                  float factor, Type to, char* HWY_RESTRICT out) {
   auto* floats = reinterpret_cast<float*>(out);
   if (channels == 1 && to == Type::Float32) {
     for (std::size_t at = 0; at < count; ++at)
@@ -182,16 +182,19 @@ void transpose_by(const char* HWY_RESTRICT in, std::size_t count, std::size_t an
   const std::size_t width = kWidth > 0 ? kWidth : any_width;
   if (to_planes) {
     for (std::size_t at = 0; at < count; ++at) {
-      for (std::size_t byte = 0; byte < width; ++byte) out[byte * count + at] = in[at * width + byte];
+      for (std::size_t byte = 0; byte < width; ++byte)
+        out[byte * count + at] = in[at * width + byte];
     }
   } else {
     for (std::size_t at = 0; at < count; ++at) {
-      for (std::size_t byte = 0; byte < width; ++byte) out[at * width + byte] = in[byte * count + at];
+      for (std::size_t byte = 0; byte < width; ++byte)
+        out[at * width + byte] = in[byte * count + at];
     }
   }
 }
 
-void transpose_impl(const char* in, std::size_t count, std::size_t width, bool to_planes, char* out) {
+void transpose_impl(const char* in, std::size_t count, std::size_t width, bool to_planes,
+                    char* out) {
   const auto transpose = width == 2   ? transpose_by<2>
                          : width == 4 ? transpose_by<4>
                          : width == 8 ? transpose_by<8>
@@ -212,8 +215,8 @@ HWY_EXPORT(split_floats_impl);
 HWY_EXPORT(convert_impl);
 HWY_EXPORT(transpose_impl);
 
-void blend_rows(const std::uint8_t* first, std::size_t stride, const std::int16_t* weights, int taps,
-                std::size_t count, std::int16_t* out) {
+void blend_rows(const std::uint8_t* first, std::size_t stride, const std::int16_t* weights,
+                int taps, std::size_t count, std::int16_t* out) {
   HWY_DYNAMIC_DISPATCH(blend_rows_impl)(first, stride, weights, taps, count, out);
 }
 

@@ -14,8 +14,8 @@ constexpr int kLevelFractionBits = 7;
 constexpr std::size_t kRowSlack = 64;
 
 // The weighted sum of `taps` rows of `count` bytes.
-void blend_rows(const std::uint8_t* first, std::size_t stride, const std::int16_t* weights, int taps,
-                std::size_t count, std::int16_t* out);
+void blend_rows(const std::uint8_t* first, std::size_t stride, const std::int16_t* weights,
+                int taps, std::size_t count, std::int16_t* out);
 
 // Output pixel x is the sum of `taps` four-level pixels from starts[x] on. Each weight is given
 // four times. `taps` is even, and the tables are filled up to a multiple of four pixels.

@@ -81,7 +81,8 @@ void BatchBuilder::require_alike(std::size_t field, std::size_t place) const {
     refuse("types", name_of(plans_[field].type), name_of(plans_[at].type),
            "; ToFloat() would give them one");
   if (plans_[at].shape.rank != plans_[field].shape.rank ||
-      (layouts_[at].kind == Kind::Audio && plans_[at].shape.sizes[1] != plans_[field].shape.sizes[1]))
+      (layouts_[at].kind == Kind::Audio &&
+       plans_[at].shape.sizes[1] != plans_[field].shape.sizes[1]))
     refuse("shapes", to_text(plans_[field].shape), to_text(plans_[at].shape),
            layouts_[at].kind == Kind::Audio ? "; ToMono() would give them one channel" : "");
 }

@@ -44,9 +44,8 @@ void BlockCache::stop() {
 }
 
 BlockCache::Slot& BlockCache::slot_of(std::uint32_t sample) {
-  return *std::prev(std::partition_point(slots_.begin(), slots_.end(), [&](const Slot& slot) {
-    return slot.first_sample <= sample;
-  }));
+  return *std::prev(std::partition_point(
+      slots_.begin(), slots_.end(), [&](const Slot& slot) { return slot.first_sample <= sample; }));
 }
 
 void BlockCache::read_block(Slot& slot) {

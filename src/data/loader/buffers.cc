@@ -34,7 +34,8 @@ void unmap_memory(std::span<char> memory) { munmap(memory.data(), memory.size())
 }  // namespace
 
 Buffer plain_buffer(std::size_t size) {
-  void* memory = std::aligned_alloc(kBufferAlignment, (size / kBufferAlignment + 1) * kBufferAlignment);
+  void* memory =
+      std::aligned_alloc(kBufferAlignment, (size / kBufferAlignment + 1) * kBufferAlignment);
   if (memory == nullptr) throw std::bad_alloc();
   return {static_cast<char*>(memory), std::free};
 }

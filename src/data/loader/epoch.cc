@@ -104,7 +104,8 @@ bool Epoch::wait(Nanos patience) {
 Batch Epoch::take() {
   std::unique_lock lock(mutex_);
   Result result = std::exchange(ring_[delivered_++ % ring_.size()], {});
-  if (blocks_) blocks_->release_before((delivered_ - first_) * pipeline_->options().order.batch_size);
+  if (blocks_)
+    blocks_->release_before((delivered_ - first_) * pipeline_->options().order.batch_size);
   lock.unlock();
   has_room_.notify_one();
   if (result.failure) std::rethrow_exception(result.failure);

@@ -16,7 +16,8 @@ class FileReader final : public Reader {
  public:
   explicit FileReader(const FileSet& files) : files_(files), width_(files.fields().size()) {}
 
-  void open(std::span<const std::uint32_t> samples, Layout* layouts, const std::atomic<bool>& stopped) override {
+  void open(std::span<const std::uint32_t> samples, Layout* layouts,
+            const std::atomic<bool>& stopped) override {
     arena_.reset();
     values_.resize(samples.size() * width_);
     if (samples.size() > 1 && disk_.is_being_read()) read_ahead(samples);

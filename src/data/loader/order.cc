@@ -32,7 +32,8 @@ void bucket(const Source& source, const OrderOptions& options, std::size_t group
     sorted.clear();
     for (const std::uint32_t sample : samples.first(batches.size() * group))
       sorted.emplace_back(source.weight(sample, options.bucket_field), sample);
-    std::stable_sort(sorted.begin(), sorted.end(), [](auto a, auto b) { return a.first < b.first; });
+    std::stable_sort(sorted.begin(), sorted.end(),
+                     [](auto a, auto b) { return a.first < b.first; });
     std::iota(batches.begin(), batches.end(), 0);
     if (options.shuffle != Shuffle::None) random.shuffle(std::span(batches));
     for (std::size_t at = 0; at < sorted.size(); ++at)
@@ -59,7 +60,8 @@ Samples global_order(const Source& source, const OrderOptions& options, const Ra
 Samples block_order(const Source& source, const OrderOptions& options, std::uint64_t epoch,
                     const Random& random) {
   const Pack& pack = *source.pack();
-  std::vector<Block> blocks = cut_into_blocks(pack, copy_for_epoch(pack, epoch), options.block_bytes);
+  std::vector<Block> blocks =
+      cut_into_blocks(pack, copy_for_epoch(pack, epoch), options.block_bytes);
   random.stream(kBlocks).shuffle(std::span(blocks));
   Samples all;
   all.reserve(source.size());
@@ -68,10 +70,10 @@ Samples block_order(const Source& source, const OrderOptions& options, std::uint
   }
 
   Samples mine(rank_share(all.size(), options));
-  const std::uint64_t start =
-      options.even != Even::None ? options.rank * mine.size()
-                                 : options.rank * (all.size() / options.world_size) +
-                                       std::min(options.rank, all.size() % options.world_size);
+  const std::uint64_t start = options.even != Even::None
+                                  ? options.rank * mine.size()
+                                  : options.rank * (all.size() / options.world_size) +
+                                        std::min(options.rank, all.size() % options.world_size);
   for (std::size_t at = 0; at < mine.size(); ++at) mine[at] = all[(start + at) % all.size()];
 
   // Half of the buffer is drawn from while the other half fills.
@@ -99,7 +101,8 @@ std::uint64_t copy_for_epoch(const Pack& pack, std::uint64_t epoch) {
   return epoch % pack.description().copies;
 }
 
-std::vector<Block> cut_into_blocks(const Pack& pack, std::uint64_t copy, std::uint64_t block_bytes) {
+std::vector<Block> cut_into_blocks(const Pack& pack, std::uint64_t copy,
+                                   std::uint64_t block_bytes) {
   const Description& description = pack.description();
   std::vector<Block> blocks;
   for (std::size_t shard = 0; shard < description.shards.size(); ++shard) {

@@ -16,7 +16,8 @@ class PackReader final : public Reader {
   PackReader(const Pack& pack, std::span<const int> fields, bool always_verify, BlockCache* blocks)
       : pack_(pack), fields_(fields), verifies_all_(always_verify || blocks), blocks_(blocks) {}
 
-  void open(std::span<const std::uint32_t> samples, Layout* layouts, const std::atomic<bool>& /*stopped*/) override {
+  void open(std::span<const std::uint32_t> samples, Layout* layouts,
+            const std::atomic<bool>& /*stopped*/) override {
     records_.clear();
     entries_.resize(samples.size() * fields_.size());
     if (blocks_ == nullptr) Mapping::guard();
@@ -35,7 +36,8 @@ class PackReader final : public Reader {
     for (const Entry& entry : entries_) *layouts++ = entry.layout;
     if (blocks_ != nullptr) return;
     // Some file systems count no reads, but a fault is always counted.
-    if (!disk_.was_being_read()) static_cast<void>(*static_cast<const volatile char*>(address(0, 0)));
+    if (!disk_.was_being_read())
+      static_cast<void>(*static_cast<const volatile char*>(address(0, 0)));
     if (disk_.is_being_read()) read_ahead();
   }
 

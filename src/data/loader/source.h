@@ -56,7 +56,8 @@ class Source {
 
 // No `fields` means all.
 std::unique_ptr<Source> open_pack_source(const std::string& path,
-                                         const std::vector<std::string>& fields, bool always_verify);
+                                         const std::vector<std::string>& fields,
+                                         bool always_verify);
 std::unique_ptr<Source> open_file_source(FileSet files);
 
 }  // namespace stoker::data

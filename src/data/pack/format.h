@@ -35,7 +35,9 @@ struct ShardFooter {
   std::uint64_t notes_checksum;
   std::uint64_t magic = kMagic;
 
-  std::uint64_t file_size() const { return index_offset + index_bytes + notes_bytes + sizeof *this; }
+  std::uint64_t file_size() const {
+    return index_offset + index_bytes + notes_bytes + sizeof *this;
+  }
   bool operator==(const ShardFooter&) const = default;
 };
 

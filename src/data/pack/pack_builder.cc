@@ -113,9 +113,10 @@ void PackBuilder::prepare_folder() const {
 bool PackBuilder::is_finished() const {
   if (!exists(path_ + kDescriptionFile)) return false;
   if (read_description(path_).source_fingerprint != fingerprint_)
-    fail("{} exists already, and was packed from other data or with other options; choose another "
-         "name, or remove it",
-         path_);
+    fail(
+        "{} exists already, and was packed from other data or with other options; choose another "
+        "name, or remove it",
+        path_);
   return true;
 }
 
@@ -139,7 +140,8 @@ ShardClaim PackBuilder::claim(std::size_t shard) const {
   range.l_start = static_cast<off_t>(shard);
   range.l_len = 1;
   // Any other failure means a file system without locks.
-  if (fcntl(lock.get(), F_OFD_SETLK, &range) != 0 && (errno == EAGAIN || errno == EACCES)) return {};
+  if (fcntl(lock.get(), F_OFD_SETLK, &range) != 0 && (errno == EAGAIN || errno == EACCES))
+    return {};
   if (is_written(shard)) return {};
   return {std::move(lock), shards_[shard].samples,
           std::make_unique<ShardWriter>(path_ + "/" + shards_[shard].file, work, plan_.fields)};
@@ -151,7 +153,8 @@ PackOutcome PackBuilder::gather_shards() const {
                        .source_fingerprint = fingerprint_,
                        .classes = plan_.classes}};
   Description& description = outcome.description;
-  for (const FieldSpec& field : plan_.fields) description.fields.push_back({field.name, field.kind});
+  for (const FieldSpec& field : plan_.fields)
+    description.fields.push_back({field.name, field.kind});
   std::vector<std::uint64_t> samples(plan_.layout.copies);
   for (std::size_t shard = 0; shard < shards_.size(); ++shard) {
     const std::size_t copy = shard / (shards_.size() / samples.size());
@@ -173,8 +176,10 @@ PackOutcome PackBuilder::gather_shards() const {
   }
   if (samples[0] == 0) fail("{}: every sample is bad: {}", path_, outcome.skipped.at(0).reason);
   if (std::adjacent_find(samples.begin(), samples.end(), std::not_equal_to()) != samples.end())
-    fail("{}: a file could be read for one copy and not for another; remove the pack, and pack again",
-         path_);
+    fail(
+        "{}: a file could be read for one copy and not for another; remove the pack, and pack "
+        "again",
+        path_);
   description.samples = samples[0];
   description.skipped = outcome.skipped.size();
   return outcome;
@@ -198,7 +203,8 @@ void PackBuilder::tidy_up() const {
     if (number >= shards_.size() || shards_[number].file != name)
       unlink(fmt::format("{}/{}", path_, name).c_str());
   }
-  for (const std::string& name : list_folder(work)) unlink(fmt::format("{}/{}", work, name).c_str());
+  for (const std::string& name : list_folder(work))
+    unlink(fmt::format("{}/{}", work, name).c_str());
   rmdir(work.c_str());
 }
 

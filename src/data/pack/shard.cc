@@ -40,8 +40,8 @@ bool suits_its_kind(const Layout& layout) {
 
 void require_size(std::uint64_t size, const ShardFooter& footer) {
   if (size != footer.file_size())
-    fail("is {}: it has {} bytes, not {}", size < footer.file_size() ? "cut short" : "damaged", size,
-         footer.file_size());
+    fail("is {}: it has {} bytes, not {}", size < footer.file_size() ? "cut short" : "damaged",
+         size, footer.file_size());
 }
 
 Shard::Shard(std::string path, const ShardFooter& footer, const std::vector<FieldSummary>& fields)
@@ -51,7 +51,9 @@ Shard::Shard(std::string path, const ShardFooter& footer, const std::vector<Fiel
       index_(about(path_, [&] { return read_index(path_, footer, fields.size()); })),
       verified_(divide_up(footer.samples * fields.size(), 64)) {}
 
-void Shard::refuse_entry() const { fail("{}: is damaged: its index has an impossible entry", path_); }
+void Shard::refuse_entry() const {
+  fail("{}: is damaged: its index has an impossible entry", path_);
+}
 
 std::uint64_t Shard::record_offset(std::size_t row) const {
   if (row == footer_.samples) return footer_.index_offset;

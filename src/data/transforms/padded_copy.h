@@ -34,6 +34,7 @@ struct ArrayPart {
 };
 
 // Fills all of a slot of shape `slot`, which has the rank of the part and is no smaller.
-void copy_padded(const ArrayPart& in, const Shape& slot, Type type, const Padding& padding, char* out);
+void copy_padded(const ArrayPart& in, const Shape& slot, Type type, const Padding& padding,
+                 char* out);
 
 }  // namespace stoker::data

@@ -16,6 +16,9 @@ std::span<Number> zeros(std::size_t count, Arena& arena) {
   return numbers;
 }
 
+// For numbers that are not negative. std::lround would be a call in an inner loop.
+int nearest(double number) { return static_cast<int>(number + 0.5); }  // NOLINT(*-roundings)
+
 // For each output along an axis, the run of inputs that it blends, and their weights.
 struct Filter {
   int first = 0;  // Of the inputs that are used at all. `starts` count from it.
@@ -40,9 +43,11 @@ Filter make_filter(const AxisMap& axis, int repeats, Arena& arena) {
     const int position = axis.scaled_position(output);
     if (!axis.is_visible(position)) continue;
     const double centre = (position + 0.5) * scale;
-    const auto height = [&](int input) { return std::max(0.0, reach - std::abs(input + 0.5 - centre)); };
-    const int start = std::max(0, static_cast<int>(centre - reach + 0.5));
-    int end = std::min({axis.source_size, static_cast<int>(centre + reach + 0.5), start + filter.taps});
+    const auto height = [&](int input) {
+      return std::max(0.0, reach - std::abs(input + 0.5 - centre));
+    };
+    const int start = std::max(0, nearest(centre - reach));
+    int end = std::min({axis.source_size, nearest(centre + reach), start + filter.taps});
     if (height(end - 1) == 0) --end;
     double total = 0;
     for (int input = start; input < end; ++input) total += height(input);
@@ -51,9 +56,10 @@ Filter make_filter(const AxisMap& axis, int repeats, Arena& arena) {
     double sum = 0;
     for (int input = start, given = 0; input < end; ++input) {
       sum += height(input);
-      const int weight = static_cast<int>(sum * unit + 0.5) - given;  // NOLINT(*-roundings)
-      std::fill_n(&filter.weights[(std::size_t{1} * output * filter.taps + input - start) * repeats],
-                  repeats, weight);
+      const int weight = nearest(sum * unit) - given;
+      std::fill_n(
+          &filter.weights[(std::size_t{1} * output * filter.taps + input - start) * repeats],
+          repeats, weight);
       given += weight;
     }
     filter.starts[output] = start;
@@ -124,8 +130,9 @@ void run_stage(const Stage& stage, const Fetch& fetch, const Emit& emit, Arena& 
   const auto blended = zeros<std::int16_t>(4 * (columns.size + columns.taps) + kRowSlack, arena);
   const auto out = zeros<std::uint8_t>(4 * x.window_size + kRowSlack, arena);
   for (int row = 0; row < y.window_size; ++row) {
-    blend_rows(in.at(0, rows.starts[row]), in.stride, &rows.weights[std::size_t{1} * row * rows.taps],
-               rows.counts[row], 4 * columns.size, blended.data());
+    blend_rows(in.at(0, rows.starts[row]), in.stride,
+               &rows.weights[std::size_t{1} * row * rows.taps], rows.counts[row], 4 * columns.size,
+               blended.data());
     blend_columns(blended.data(), columns.starts.data(), columns.weights.data(), columns.taps,
                   x.window_size, out.data());
     emit(row, out.data());

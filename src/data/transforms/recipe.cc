@@ -66,7 +66,8 @@ void plan_values(const Chain& chain, FieldRecipe& field) {
     if (transform->op != Op::Normalize) continue;
     for (int channel = 0; channel < 3; ++channel) {
       scales[channel] /= transform->deviation[channel];
-      shifts[channel] = (shifts[channel] - transform->mean[channel]) / transform->deviation[channel];
+      shifts[channel] =
+          (shifts[channel] - transform->mean[channel]) / transform->deviation[channel];
     }
   }
   for (int channel = 0; channel < 3; ++channel) {
@@ -100,7 +101,7 @@ void plan_crop_in_time(Step& step, std::vector<FieldRecipe>& fields) {
       fail("{} of {} is not a whole number of {}'s hops of {}", crop.name, crop.size[0], field.name,
            hop);
     step.hops.push_back(hop);
-    field.crop_axis = field.kind == Kind::Audio         ? 0
+    field.crop_axis = field.kind == Kind::Audio        ? 0
                       : crop.axes.contains(field.name) ? crop.axes.at(field.name)
                                                        : -1;
   }
@@ -109,7 +110,8 @@ void plan_crop_in_time(Step& step, std::vector<FieldRecipe>& fields) {
 Step make_step(const Transform& transform, const TransformGroup& group,
                const std::vector<FieldSummary>& summaries, Recipe& recipe) {
   Step step{transform};
-  for (const std::string& name : group.fields) step.fields.push_back(index_by_name(summaries, name));
+  for (const std::string& name : group.fields)
+    step.fields.push_back(index_by_name(summaries, name));
   for (const auto* named : {&transform.hops, &transform.axes}) {
     for (const auto& entry : *named) {
       if (!has(group.fields, entry.first))
@@ -131,7 +133,8 @@ Step make_step(const Transform& transform, const TransformGroup& group,
 
 }  // namespace
 
-Recipe make_recipe(const std::vector<FieldSummary>& fields, const std::vector<TransformGroup>& groups,
+Recipe make_recipe(const std::vector<FieldSummary>& fields,
+                   const std::vector<TransformGroup>& groups,
                    const std::map<std::string, double>& pad_values) {
   std::vector<Chain> chains(fields.size());
   for (const TransformGroup& group : groups) {

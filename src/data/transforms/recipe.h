@@ -39,7 +39,8 @@ struct Recipe {
 };
 
 // Throws if a transform does not suit its field.
-Recipe make_recipe(const std::vector<FieldSummary>& fields, const std::vector<TransformGroup>& groups,
+Recipe make_recipe(const std::vector<FieldSummary>& fields,
+                   const std::vector<TransformGroup>& groups,
                    const std::map<std::string, double>& pad_values);
 
 }  // namespace stoker::data

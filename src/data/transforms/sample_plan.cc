@@ -10,10 +10,11 @@ namespace {
 
 void size_picture(const FieldRecipe& field, const Layout& layout, ValuePlan& plan) {
   const bool is_mask = field.way == FieldRecipe::Way::Mask;
-  const auto size = picture_size(is_mask ? Layout{Kind::Image, layout.type, 0, layout.shape} : layout);
+  const auto size =
+      picture_size(is_mask ? Layout{Kind::Image, layout.type, 0, layout.shape} : layout);
   if (!size || (is_mask && layout.shape.rank != 2))
-    fail("field {} is {} {}, which is no {}", field.name, name_of(layout.type), to_text(layout.shape),
-         is_mask ? "mask" : "picture");
+    fail("field {} is {} {}, which is no {}", field.name, name_of(layout.type),
+         to_text(layout.shape), is_mask ? "mask" : "picture");
   plan.geometry.reset(size->height, size->width);
   if (layout.kind == Kind::Image) plan.type = is_mask ? Type::Int64 : Type::UInt8;
 }
@@ -77,10 +78,12 @@ void crop_in_time(const Recipe& recipe, const Step& step, Random random, ValuePl
     const std::int64_t frames = length_of(step.fields[member]);
     const std::int64_t hop = step.hops[member];
     if (!lengths_agree(leader, frames, hop))
-      fail("{0} has {1} elements and {2} has {3}, which do not line up at a hop of {4}; give {5} the "
-           "right hop={{\"{2}\": ...}} or axis={{\"{2}\": ...}}",
-           recipe.fields[step.fields[0]].name, leader, recipe.fields[step.fields[member]].name,
-           frames, hop, step.transform.name);
+      fail(
+          "{0} has {1} elements and {2} has {3}, which do not line up at a hop of {4}; give {5} "
+          "the "
+          "right hop={{\"{2}\": ...}} or axis={{\"{2}\": ...}}",
+          recipe.fields[step.fields[0]].name, leader, recipe.fields[step.fields[member]].name,
+          frames, hop, step.transform.name);
     shortest = std::min(shortest, frames * hop);
     stride = std::lcm(stride, hop);
   }

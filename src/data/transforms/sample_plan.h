@@ -15,7 +15,8 @@ struct ValuePlan {
 };
 
 // Fills a plan for each field of the recipe.
-void plan_sample(const Recipe& recipe, const Layout* layouts, const Random& random, ValuePlan* plans);
+void plan_sample(const Recipe& recipe, const Layout* layouts, const Random& random,
+                 ValuePlan* plans);
 
 // Fills the whole slot.
 void write_value(const FieldRecipe& field, const Value& value, const ValuePlan& plan,
