@@ -59,7 +59,9 @@ def race(
             before()
             time.sleep(0.2)  # The one before may still be prefetching.
             start = time.perf_counter()
-            rates[name].append(contender() / (time.perf_counter() - start))
+            done = contender()
+            rates[name].append(done / (time.perf_counter() - start))
+            assert done > 0, f"{name} loaded nothing"
     for name, values in rates.items():
         del values[0]
         print(f"{name:44} {spread(values, ',.0f')}", flush=True)

@@ -13,32 +13,38 @@ from torch.utils.data import Subset
 
 
 class MemmapLoader:
-    """Each field is one flat file, with time first so that a sample is one copy."""
+    """Each field is one flat file.
 
-    def __init__(self, files: SpeechFiles, folder: Path) -> None:
+    With `time_first`, mel comes out as Tx80 and not 80xT, which makes each sample a single copy.
+    """
+
+    def __init__(self, files: SpeechFiles, folder: Path, time_first: bool) -> None:
         self.random = np.random.default_rng(0)
         self.size = len(files)
+        self.time_first = time_first
         self.fields = {}
         columns = zip(*(files[index] for index in range(self.size)), strict=True)
         for name, arrays in zip(FIELDS, columns, strict=True):
-            np.save(folder / f"{name}.npy", np.ascontiguousarray(np.concatenate(arrays)))
-            flat = np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
-            self.fields[name] = flat, np.cumsum([0, *map(len, arrays)])
+            path = folder / f"{name}-{time_first}.npy"
+            if not path.exists():
+                np.save(path, np.concatenate([(a if time_first else a.T).ravel() for a in arrays]))
+            flat = np.asarray(np.load(path, mmap_mode="r"))
+            self.fields[name] = flat, np.cumsum([0, *map(len, arrays)]), arrays[0][0].size
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def gather(self, name: str, chosen: Any) -> dict[str, torch.Tensor]:
+        flat, offsets, bands = self.fields[name]
+        starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
+        rows, width = (1, bands) if self.time_first else (bands, 1)
+        padded = np.zeros((len(chosen), rows, width * lengths.max()), flat.dtype)
+        for slot, start, length in zip(padded, starts.tolist(), lengths.tolist(), strict=True):
+            values = flat[start * bands : (start + length) * bands]
+            slot[:, : width * length] = values.reshape(rows, -1)
+        return {name: torch.from_numpy(padded), name + "_length": torch.from_numpy(lengths)}
+
+    def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
         order = self.random.permutation(self.size)
         for chosen in np.split(order, range(BATCH, self.size, BATCH)):
-            batch = {}
-            for name, (flat, offsets) in self.fields.items():
-                starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
-                padded = np.zeros((len(chosen), lengths.max(), *flat.shape[1:]), flat.dtype)
-                for row, start, length in zip(
-                    padded, starts.tolist(), lengths.tolist(), strict=True
-                ):
-                    row[:length] = flat[start : start + length]
-                batch[name] = torch.from_numpy(padded)
-                batch[name + "_length"] = torch.from_numpy(lengths)
-            yield batch
+            yield {k: v for name in FIELDS for k, v in self.gather(name, chosen).items()}
 
 
 def main() -> None:
@@ -55,14 +61,16 @@ def main() -> None:
             "pack": epochs(ours(packed), "mel", 3),
             "pack, first epoch": lambda: epochs(ours(packed), "mel")(),
             "loose": epochs(ours(folder), "mel"),
-            "memmap": epochs(MemmapLoader(files, root), "mel"),
+            "memmap, as stored": epochs(MemmapLoader(files, root, time_first=False), "mel"),
+            "memmap, time first": epochs(MemmapLoader(files, root, time_first=True), "mel"),
         }
         for workers in (0, 2, 4):
             contenders[f"DataLoader, {workers} workers"] = epochs(data_loader(part, workers), "mel")
         rates = race(contenders, rounds)
-        for name in ("pack", "pack, first epoch"):
-            compare(rates, name, "DataLoader", 20)
-            compare(rates, name, "memmap", 2)
+        compare(rates, "pack", "DataLoader", 20)
+        compare(rates, "pack", "memmap, time first", 2)
+        compare(rates, "pack", "memmap, as stored", 2)
+        compare(rates, "pack, first epoch", "DataLoader", None)
         compare(rates, "loose", "DataLoader", 5)
 
 

@@ -31,6 +31,22 @@ def test_batches_are_padded_and_give_the_true_lengths(request, source):
                 assert values.shape[-1] == batch[f"{name}_length"].max()
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float64"])
+@pytest.mark.parametrize("longest", [70, 3001])
+@pytest.mark.parametrize("to_float", [False, True])
+def test_batches_too_large_for_the_cache_are_exact(tmp_path, dtype, longest, to_float):
+    random = np.random.default_rng(0)
+    lengths = [0, 1, longest, *random.integers(0, longest, 37)]
+    arrays = [random.integers(0, 99, (30000 // longest, n)).astype(dtype) for n in lengths]
+    stoker.pack(arrays, tmp_path / "p", names=["x"])
+    transforms = {"x": [stoker.ToFloat(2)] * to_float}
+    (batch,) = batches(tmp_path / "p", 40, pad_value=101, transforms=transforms)
+    for got, array in zip(batch["x"], arrays, strict=True):
+        expected = array.astype(np.float32) * 2 if to_float else array
+        gaps = [(0, 0), (0, longest - array.shape[1])]
+        assert_same(got, np.pad(expected, gaps, constant_values=101))
+
+
 def test_lengths_have_a_column_for_each_varying_axis(tmp_path):
     stoker.pack([{"x": np.ones((n, 2, 5 - n))} for n in (1, 3)], tmp_path / "p")
     (batch,) = batches(tmp_path / "p", 2)

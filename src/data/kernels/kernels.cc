@@ -9,6 +9,7 @@
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "data/kernels/kernels.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -107,6 +108,17 @@ void blend_columns_impl(const std::int16_t* row, const std::int32_t* starts,
 }
 
 #endif
+
+void stream_lines_impl(const char* in, std::size_t size, char* out) {
+  const hn::CappedTag<std::uint32_t, 16> words;
+  for (const char* end = in + size; in < end; in += 64, out += 64) {
+    prefetch_beyond(in, 64);
+    for (std::size_t at = 0; at < 64; at += 4 * hn::Lanes(words)) {
+      hn::Stream(hn::LoadU(words, reinterpret_cast<const std::uint32_t*>(in + at)), words,
+                 reinterpret_cast<std::uint32_t*>(out + at));
+    }
+  }
+}
 
 // The compiler vectorises the loops from here on by itself.
 
@@ -212,6 +224,7 @@ HWY_EXPORT(blend_rows_impl);
 HWY_EXPORT(blend_columns_impl);
 HWY_EXPORT(split_bytes_impl);
 HWY_EXPORT(split_floats_impl);
+HWY_EXPORT(stream_lines_impl);
 HWY_EXPORT(convert_impl);
 HWY_EXPORT(transpose_impl);
 
@@ -239,6 +252,12 @@ void convert_numbers(const char* in, Type from, std::size_t count, std::size_t c
                      float factor, Type to, char* out) {
   HWY_DYNAMIC_DISPATCH(convert_impl)(in, from, count, channels, factor, to, out);
 }
+
+void stream_lines(const char* in, std::size_t size, char* out) {
+  HWY_DYNAMIC_DISPATCH(stream_lines_impl)(in, size, out);
+}
+
+void finish_streaming() { hwy::FlushStream(); }
 
 void shuffle_bytes(const char* in, std::size_t count, std::size_t width, char* out) {
   HWY_DYNAMIC_DISPATCH(transpose_impl)(in, count, width, true, out);

@@ -32,6 +32,17 @@ void split_channels(const std::uint8_t* pixels, std::size_t count, const float* 
 void convert_numbers(const char* in, Type from, std::size_t count, std::size_t channels,
                      float factor, Type to, char* out);
 
+// The processor's own prefetching stops at the end of each page.
+inline void prefetch_beyond(const char* start, std::size_t size) {
+  constexpr std::size_t kDistance = 2048;
+  for (std::size_t at = 0; at < size; at += 64) __builtin_prefetch(start + kDistance + at);
+}
+
+// Copies past the processor's cache. `out` and `size` are multiples of 64. Other threads
+// are sure to see the result only after `finish_streaming`.
+void stream_lines(const char* in, std::size_t size, char* out);
+void finish_streaming();
+
 // Gathers byte 0 of every element, then byte 1, and so on; and back.
 void shuffle_bytes(const char* in, std::size_t count, std::size_t width, char* out);
 void unshuffle_bytes(const char* in, std::size_t count, std::size_t width, char* out);

@@ -10,6 +10,11 @@ namespace {
 
 constexpr double kLargestBatchField = 64e9;
 
+// Several batches are under way at once, so one of a few megabytes will not stay in the cache.
+bool passes_cache(std::size_t slot_bytes, std::size_t samples) {
+  return slot_bytes >= (16 << 10) && slot_bytes * samples >= (1 << 20);
+}
+
 }  // namespace
 
 BatchBuilder::BatchBuilder(const Source& source, const Recipe& recipe, BlockCache* blocks,
@@ -32,13 +37,14 @@ void BatchBuilder::for_sample(std::size_t place, const Work& work) const {
 }
 
 Batch BatchBuilder::build(std::span<const std::uint32_t> samples, const Random& draws,
-                          const std::atomic<bool>& stopped) {
+                          const std::atomic<bool>& stopped, std::span<const std::uint32_t> later) {
   samples_ = samples;
   layouts_.resize(samples.size() * width_);
   plans_.resize(layouts_.size());
   Batch batch;
   try {
     reader_->open(samples, layouts_.data(), stopped);
+    reader_->expect(later);
     batch = assemble(draws, stopped);
   } catch (const Error&) {
     reader_->close();  // If a file was cut, that is the true cause.
@@ -137,10 +143,11 @@ void BatchBuilder::write_sample(std::size_t place, Batch& batch) {
       out.string_ends.push_back((out.strings += bytes).size());
       continue;
     }
-    char* slot = out.data.get() + place * slot_bytes_[field];
-    if (recipe.way == FieldRecipe::Way::Array && !recipe.is_transformed &&
+    const Destination slot{out.data.get() + place * slot_bytes_[field],
+                           passes_cache(slot_bytes_[field], samples_.size())};
+    if (recipe.way == FieldRecipe::Way::Array && !recipe.is_transformed && !slot.passes_cache &&
         bytes.size() == slot_bytes_[field]) {
-      bytes.copy(slot, bytes.size());
+      bytes.copy(slot.data, bytes.size());
       continue;
     }
     for_sample(place, [&] {

@@ -34,9 +34,9 @@ class BatchBuilder {
  public:
   BatchBuilder(const Source& source, const Recipe& recipe, BlockCache* blocks, Allocate allocate);
 
-  // Gives up with an error soon after `stopped` is set.
+  // Gives up with an error soon after `stopped` is set. The disk may start on `later` meanwhile.
   Batch build(std::span<const std::uint32_t> samples, const Random& draws,
-              const std::atomic<bool>& stopped);
+              const std::atomic<bool>& stopped, std::span<const std::uint32_t> later = {});
 
  private:
   Batch assemble(const Random& draws, const std::atomic<bool>& stopped);

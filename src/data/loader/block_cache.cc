@@ -9,15 +9,13 @@
 #include "data/pack/pack.h"
 
 namespace stoker::data {
-namespace {
-
-constexpr std::size_t kSpareBlocks = 16;
-
-}  // namespace
 
 BlockCache::BlockCache(const Pack& pack, const std::vector<Block>& blocks,
-                       std::span<const std::uint32_t> order, std::uint64_t budget_bytes)
-    : pack_(pack), budget_bytes_(budget_bytes), pool_(std::make_shared<BufferPool>(kSpareBlocks)) {
+                       std::span<const std::uint32_t> order, const OrderOptions& options)
+    : pack_(pack),
+      budget_bytes_(options.buffer_bytes),
+      pool_(std::make_shared<BufferPool>(
+          std::min<std::uint64_t>(budget_bytes_ / options.block_bytes, 256))) {
   for (const Block& block : blocks) slots_.push_back({block.first_sample});
   for (std::size_t place = 0; place < order.size(); ++place) {
     Slot& slot = slot_of(order[place]);

@@ -25,7 +25,7 @@ struct ShardMemory {
 class BlockCache {
  public:
   BlockCache(const Pack& pack, const std::vector<Block>& blocks,
-             std::span<const std::uint32_t> order, std::uint64_t budget_bytes);
+             std::span<const std::uint32_t> order, const OrderOptions& options);
   BlockCache(const BlockCache&) = delete;
   BlockCache& operator=(const BlockCache&) = delete;
   ~BlockCache();

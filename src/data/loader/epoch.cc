@@ -50,7 +50,7 @@ void Epoch::prepare() {
     const Pack& pack = *pipeline_->source().pack();
     auto blocks = std::make_unique<BlockCache>(
         pack, cut_into_blocks(pack, copy_for_epoch(pack, number_), options.block_bytes), order_,
-        options.buffer_bytes);
+        options);
     const std::lock_guard lock(mutex_);
     blocks_ = std::move(blocks);
   } catch (...) {
@@ -63,10 +63,16 @@ Buffer Epoch::allocate(std::size_t size) {
   return lent ? lent : pool_->take(size);
 }
 
+std::span<const std::uint32_t> Epoch::samples_of(std::uint64_t batch) const {
+  if (batch >= end_) return {};
+  const std::uint64_t size = pipeline_->options().order.batch_size;
+  const auto rest = std::span(order_).subspan((batch - first_) * size);
+  return rest.first(std::min(rest.size(), size));
+}
+
 void Epoch::work() {
   std::call_once(prepared_, [&] { prepare(); });
-  const OrderOptions& options = pipeline_->options().order;
-  const Random draws = epoch_draws(options.seed, number_);
+  const Random draws = epoch_draws(pipeline_->options().order.seed, number_);
   BatchBuilder builder(pipeline_->source(), pipeline_->recipe(), blocks_.get(),
                        [this](std::size_t size) { return allocate(size); });
   std::unique_lock lock(mutex_);
@@ -77,11 +83,9 @@ void Epoch::work() {
     lock.unlock();
     Result result{.ready = true, .failure = failure_to_prepare_};
     try {
-      if (!result.failure) {
-        const auto rest = std::span(order_).subspan((batch - first_) * options.batch_size);
+      if (!result.failure)
         result.batch =
-            builder.build(rest.first(std::min(rest.size(), options.batch_size)), draws, stopped_);
-      }
+            builder.build(samples_of(batch), draws, stopped_, samples_of(batch + ring_.size()));
     } catch (...) {
       result.failure = std::current_exception();
     }

@@ -40,6 +40,7 @@ class Epoch {
   };
 
   void prepare();
+  std::span<const std::uint32_t> samples_of(std::uint64_t batch) const;
   void work();
   Buffer allocate(std::size_t size);
   void stop();

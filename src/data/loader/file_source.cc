@@ -28,6 +28,10 @@ class FileReader final : public Reader {
     for (const Value& value : values_) *layouts++ = value.layout;
   }
 
+  void expect(std::span<const std::uint32_t> samples) override {
+    if (disk_.was_being_read()) read_ahead(samples);
+  }
+
   std::string_view bytes(std::size_t place, std::size_t field, Arena& /*scratch*/) override {
     return values_[place * width_ + field].bytes;
   }

@@ -38,7 +38,15 @@ class PackReader final : public Reader {
     // Some file systems count no reads, but a fault is always counted.
     if (!disk_.was_being_read())
       static_cast<void>(*static_cast<const volatile char*>(address(0, 0)));
-    if (disk_.is_being_read()) read_ahead();
+    if (disk_.is_being_read()) read_ahead(samples);
+  }
+
+  void expect(std::span<const std::uint32_t> samples) override {
+    try {
+      if (blocks_ == nullptr && disk_.was_being_read()) read_ahead(samples);
+    } catch (const Error&) {
+      // The batch that has those samples will tell of it.
+    }
   }
 
   std::string_view bytes(std::size_t place, std::size_t field, Arena& scratch) override {
@@ -80,17 +88,23 @@ class PackReader final : public Reader {
     for (std::size_t at = 0; at < size; at += kLine) __builtin_prefetch(start + at);
   }
 
-  void read_ahead() const {
+  void read_ahead(std::span<const std::uint32_t> samples) const {
     constexpr std::ptrdiff_t kGapWorthReading = 4096;
-    const char* start = address(0, 0);
-    const char* end = start;
-    for (std::size_t index = 0; index < entries_.size(); ++index) {
-      const char* next = address(index / fields_.size(), index % fields_.size());
-      if (next < end || next - end > kGapWorthReading) {
-        Mapping::read_ahead(start, end - start);
-        start = next;
+    std::vector<Entry> entries(fields_.size());
+    const char* start = nullptr;
+    const char* end = nullptr;
+    for (const std::uint32_t sample : samples) {
+      const auto [number, row] = pack_.locate(sample);
+      const Shard& shard = pack_.shard(number);
+      shard.find(row, fields_, entries.data());
+      for (const Entry& entry : entries) {
+        const char* next = shard.mapped() + entry.offset;
+        if (next < end || next - end > kGapWorthReading) {
+          Mapping::read_ahead(start, end - start);
+          start = next;
+        }
+        end = next + entry.stored_size;
       }
-      end = next + entries_[index].stored_size;
     }
     Mapping::read_ahead(start, end - start);
   }

@@ -30,6 +30,8 @@ class Reader {
   // Fills in a layout for each field of each sample.
   virtual void open(std::span<const std::uint32_t> samples, Layout* layouts,
                     const std::atomic<bool>& stopped) = 0;
+  // Has the disk start on samples that some reader will open soon, if the disk is in use.
+  virtual void expect(std::span<const std::uint32_t> samples) = 0;
   // Verified and decompressed. `place` is the sample's, in the batch.
   virtual std::string_view bytes(std::size_t place, std::size_t field, Arena& scratch) = 0;
   // Throws if what was read since `open` cannot be trusted.

@@ -7,6 +7,7 @@
 #include "data/common/fail.h"
 #include "data/kernels/half.h"
 #include "data/kernels/kernels.h"
+#include "data/transforms/slot_writer.h"
 
 namespace stoker::data {
 namespace {
@@ -20,8 +21,9 @@ bool integer_fits(double value, Type type) {
 
 class PaddedCopier {
  public:
-  PaddedCopier(const ArrayPart& in, const Shape& slot, Type type, const Padding& padding)
-      : in_(in), slot_(slot), type_(type), padding_(padding), last_(slot.rank - 1) {
+  PaddedCopier(const ArrayPart& in, const Shape& slot, Type type, const Padding& padding,
+               SlotWriter& out)
+      : in_(in), slot_(slot), type_(type), padding_(padding), out_(out), last_(slot.rank - 1) {
     std::size_t in_elements = 1;
     std::size_t out_elements = 1;
     for (int axis = last_; axis >= 0; --axis) {
@@ -36,25 +38,26 @@ class PaddedCopier {
       --last_;
   }
 
-  void copy_run(const char* in, std::size_t count, char* out) const {
-    if (in_.type == type_ && in_.channels == 1 && in_.factor == 1) {
-      std::memcpy(out, in, count * size_of(type_));
-    } else {
-      convert_numbers(in, in_.type, count, in_.channels, in_.factor, type_, out);
-    }
+  void copy_run(const char* in, std::size_t count) const {
+    const std::size_t in_width = in_.channels * size_of(in_.type);
+    if (in_.type == type_ && in_.channels == 1 && in_.factor == 1)
+      return out_.copy(in, count * in_width);
+    out_.write(count, size_of(type_), [&](char* out, std::size_t first, std::size_t piece) {
+      convert_numbers(in + first * in_width, in_.type, piece, in_.channels, in_.factor, type_, out);
+    });
   }
 
-  void copy_axis(int axis, const char* in, char* out) const {
+  void copy_axis(int axis, const char* in) const {
     const std::size_t count = in_.part.sizes[axis];
-    const std::size_t step = out_strides_[axis] * size_of(type_);
     if (axis == last_) {
-      copy_run(in, count * out_strides_[axis], out);
+      copy_run(in, count * out_strides_[axis]);
     } else {
       for (std::size_t index = 0; index < count; ++index)
-        copy_axis(axis + 1, in + index * in_strides_[axis], out + index * step);
+        copy_axis(axis + 1, in + index * in_strides_[axis]);
     }
-    if (count < slot_.sizes[axis])
-      padding_.fill(out + count * step, (slot_.sizes[axis] - count) * out_strides_[axis]);
+    if (count == slot_.sizes[axis]) return;
+    out_.write((slot_.sizes[axis] - count) * out_strides_[axis], size_of(type_),
+               [&](char* out, std::size_t, std::size_t piece) { padding_.fill(out, piece); });
   }
 
  private:
@@ -62,6 +65,7 @@ class PaddedCopier {
   const Shape& slot_;
   Type type_;
   const Padding& padding_;
+  SlotWriter& out_;
   int last_;
   std::array<std::size_t, kMostAxes> in_strides_;
   std::array<std::size_t, kMostAxes> out_strides_;
@@ -97,10 +101,11 @@ void Padding::fill(char* out, std::size_t count) const {
 }
 
 void copy_padded(const ArrayPart& in, const Shape& slot, Type type, const Padding& padding,
-                 char* out) {
-  const PaddedCopier copier(in, slot, type, padding);
-  if (slot.rank == 0) return copier.copy_run(in.data, 1, out);
-  copier.copy_axis(0, in.data, out);
+                 Destination out) {
+  SlotWriter writer(out.data, out.passes_cache);
+  const PaddedCopier copier(in, slot, type, padding, writer);
+  if (slot.rank == 0) return copier.copy_run(in.data, 1);
+  copier.copy_axis(0, in.data);
 }
 
 }  // namespace stoker::data

@@ -33,8 +33,13 @@ struct ArrayPart {
   float factor = 1;
 };
 
+struct Destination {
+  char* data;
+  bool passes_cache = false;  // See SlotWriter.
+};
+
 // Fills all of a slot of shape `slot`, which has the rank of the part and is no smaller.
 void copy_padded(const ArrayPart& in, const Shape& slot, Type type, const Padding& padding,
-                 char* out);
+                 Destination out);
 
 }  // namespace stoker::data

@@ -131,11 +131,12 @@ void plan_sample(const Recipe& recipe, const Layout* layouts, const Random& rand
 }
 
 void write_value(const FieldRecipe& field, const Value& value, const ValuePlan& plan,
-                 const Shape& slot, const Padding& padding, char* out, Arena& arena) {
+                 const Shape& slot, const Padding& padding, Destination out, Arena& arena) {
   if (field.way == FieldRecipe::Way::Picture) {
-    if (plan.shape != slot) padding.fill(out, slot.elements());
+    if (plan.shape != slot) padding.fill(out.data, slot.elements());
     return draw_picture(value, plan.geometry, field.to_float ? &field.levels : nullptr,
-                        {out, slot.sizes[2], std::size_t{slot.sizes[1]} * slot.sizes[2]}, arena);
+                        {out.data, slot.sizes[2], std::size_t{slot.sizes[1]} * slot.sizes[2]},
+                        arena);
   }
   if (field.way == FieldRecipe::Way::Mask) {
     Value mask = field.kind == Kind::Image ? decode_mask(value, arena) : value;
@@ -144,7 +145,7 @@ void write_value(const FieldRecipe& field, const Value& value, const ValuePlan& 
       char* floats = arena.take(layout.raw_bytes());
       copy_padded({mask.bytes.data(), mask.layout.type, layout.shape, layout.shape, 1,
                    float_factor(field, mask.layout.type)},
-                  layout.shape, plan.type, padding, floats);
+                  layout.shape, plan.type, padding, {floats});
       mask = {layout, {floats, layout.raw_bytes()}};
     }
     mask = draw_mask(mask, plan.geometry, padding.element(), arena);

@@ -20,6 +20,6 @@ void plan_sample(const Recipe& recipe, const Layout* layouts, const Random& rand
 
 // Fills the whole slot.
 void write_value(const FieldRecipe& field, const Value& value, const ValuePlan& plan,
-                 const Shape& slot, const Padding& padding, char* out, Arena& arena);
+                 const Shape& slot, const Padding& padding, Destination out, Arena& arena);
 
 }  // namespace stoker::data
