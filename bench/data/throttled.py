@@ -41,14 +41,19 @@ def throttled_group(disk: str) -> Iterator[Path]:
 
 def measure(group: Path, folder: Path, packed: Path, rounds: int) -> None:
     files = SpeechFiles(folder)
-    ours = functools.partial(stoker.Loader, packed, BATCH, threads=THREADS, fields=FIELDS)
+    ours = functools.partial(stoker.Loader, batch_size=BATCH, threads=THREADS, fields=FIELDS)
+    few = files.stems[::25]
+    manifest = folder.with_suffix(".csv")
+    manifest.write_text("".join(f"{stem}.wav,{stem}.npz\n" for stem in few))
     contenders = {
-        "blocks": epochs(ours(shuffle="blocks"), "mel"),
-        "loose, DataLoader": epochs(data_loader(Subset(files, range(0, len(files), 31)), 0), "mel"),
+        "blocks": epochs(ours(packed, shuffle="blocks"), "mel"),
+        "loose, Loader": epochs(ours(manifest, shuffle=True), "mel"),
+        "loose, DataLoader": epochs(data_loader(Subset(files, range(0, len(files), 83)), 0), "mel"),
     }
     (group / "cgroup.procs").write_text(str(os.getpid()))
     rates = race(contenders, rounds, before=lambda: (evict(folder), evict(packed)))
-    compare(rates, "blocks", "loose", 10)
+    for name in ("loose, DataLoader", "loose, Loader"):
+        compare(rates, "blocks", name, 10)
 
 
 def main() -> None:

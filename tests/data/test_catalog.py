@@ -141,11 +141,33 @@ def test_columns_get_the_type_that_all_their_cells_have(tmp_path):
         ("path,label\nw/1.wav,a\nw/3.wav,b\n", "3.wav: No such file"),
         ('{"a": "w/1.wav"}\n{"a": \n', "line 2"),
         ('{"a": "w/1.wav", "b": ' + "[" * 99 + "]" * 99 + "}", "nested more than 32"),
+        ('{"a": "w/1.wav", "b": NaN}', "write null"),
+        ("path;seconds;frames\nw/1.wav;1,5;1.200\n", "may mark thousands"),
         ("name,label\nx,y\n", "lists no files"),
     ],
 )
 def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, text, cause):
     assert cause in refusal("pack", manifest(tmp_path, text), "-o", tmp_path / "p")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "note"),
+    [
+        ("label", ["dog", "cat", "Dog."], '"Dog." and "dog" are two classes'),
+        ("label", ["caf\u00e9", "cafe\u0301"], "encode accents differently"),
+        ("label", ["1", "2", "?"], 'names of classes, not numbers: line 4 has "."'),
+        ("seconds", ["1", "#DIV/0!", "3"], "text, not numbers: line 3"),
+        ("seconds", ["1,5", "2,25"], 'text, not numbers: line 2 has "1,5"'),
+    ],
+)
+def test_a_cell_that_changes_what_its_column_means_is_mentioned(tmp_path, name, cells, note):
+    text = f"path\t{name}\n" + "".join(f"w/1.wav\t{cell}\n" for cell in cells)
+    with pytest.warns(UserWarning, match=note):
+        items(manifest(tmp_path, text))
+
+
+def test_decimal_commas_between_semicolons(tmp_path):
+    assert items(manifest(tmp_path, "path;seconds\nw/1.wav;1,5\n"))[0]["seconds"] == 1.5
 
 
 def test_a_root_says_where_the_files_are(tmp_path):

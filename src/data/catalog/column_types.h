@@ -4,12 +4,11 @@
 
 namespace stoker::data {
 
-// Numbers, booleans or lists of numbers where every cell is one; otherwise text.
-Column typed_column(const Table& table, const Table::Cells& cells);
+// Adds a column of numbers, booleans or lists of numbers where every cell is one; otherwise of
+// text.
+void add_typed_column(const Table& table, const Table::Cells& cells, Catalog& catalog);
 
-// The same, but no cell may be missing, and names are numbered in sorted order and put in
-// `classes`.
-Column label_column(const Table& table, const Table::Cells& cells,
-                    std::vector<std::string>& classes);
+// The same, but no cell may be missing, and names become the catalog's classes, in sorted order.
+void add_label_column(const Table& table, const Table::Cells& cells, Catalog& catalog);
 
 }  // namespace stoker::data

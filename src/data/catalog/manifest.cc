@@ -129,9 +129,9 @@ void add_columns(const Table& table, const std::vector<const Table::Cells*>& oth
                               ? !has_sentences
                               : is_one_of(lower_case(text.name), {"label", "class", "category"});
     if (is_label && catalog.classes.empty()) {
-      catalog.columns.push_back(label_column(table, *cells, catalog.classes));
+      add_label_column(table, *cells, catalog);
     } else {
-      catalog.columns.push_back(typed_column(table, *cells));
+      add_typed_column(table, *cells, catalog);
     }
     std::string& name = catalog.columns.back().name;
     if (is_alone) name = is_label ? "label" : "text";

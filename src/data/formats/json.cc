@@ -71,6 +71,8 @@ Json parse_json(std::string_view text) {
   thread_local simdjson::dom::parser parser;
   simdjson::dom::element root;
   const simdjson::error_code problem = parser.parse(text.data(), text.size()).get(root);
+  if (problem != simdjson::SUCCESS && (contains(text, " NaN") || contains(text, "Infinity")))
+    fail("is not valid JSON, which has no NaN or Infinity; write null for a missing number");
   if (problem != simdjson::SUCCESS) fail("is not valid JSON: {}", simdjson::error_message(problem));
   return convert_json(root, 0);
 }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr Nanos kSurveyTime = 3 * kSecond;
 constexpr std::uint64_t kSurveyBytes = 96 << 20;
-constexpr std::size_t kFewestSurveyed = 8;
+constexpr std::size_t kFewestSurveyed = 3;
 
 // Finds what would stop the samples from being read as fields at all.
 class FirstLook {
@@ -48,8 +48,9 @@ class FirstLook {
     const std::string path = catalog_.path(listed);
     try {
       Arena arena;
-      const std::string_view bytes = InputFile(path).read_all(arena);
-      bytes_ += bytes.size();
+      const InputFile file(path);
+      bytes_ += file.size();
+      const std::string_view bytes = file.read_all(arena);
       if (role.format == Format::Npy) note_objects(role.field, bytes);
       if (role.format == Format::Npz) return look_into(ZipReader(bytes, arena), path);
     } catch (const Error&) {

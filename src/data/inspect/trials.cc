@@ -1,5 +1,6 @@
 #include "data/inspect/trials.h"
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -13,9 +14,10 @@
 namespace stoker::data {
 namespace {
 
-constexpr int kTrialRounds = 4;
-constexpr Nanos kTrialTime = 50 * kMillisecond;
+constexpr int kTrialRounds = 5;
+constexpr Nanos kTrialTime = 40 * kMillisecond;
 
+// Ctrl-C waits the few seconds until it is gone, so that no copy of the data is left behind.
 class TrialFolder {
  public:
   TrialFolder() {
@@ -23,10 +25,17 @@ class TrialFolder {
     path_ = fmt::format("{}/stoker-inspect-XXXXXX", parent != nullptr ? parent : "/tmp");
     if (mkdtemp(path_.data()) == nullptr) throw system_error(path_);
     path_ = resolved_path(path_);
+    sigset_t stops;
+    sigemptyset(&stops);
+    for (const int stop : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stops, stop);
+    pthread_sigmask(SIG_BLOCK, &stops, &signals_before_);
   }
   TrialFolder(const TrialFolder&) = delete;
   TrialFolder& operator=(const TrialFolder&) = delete;
-  ~TrialFolder() { remove_tree(path_); }
+  ~TrialFolder() {
+    remove_tree(path_);
+    pthread_sigmask(SIG_SETMASK, &signals_before_, nullptr);
+  }
 
   std::string path(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
 
@@ -38,11 +47,14 @@ class TrialFolder {
   }
 
   std::string path_;
+  sigset_t signals_before_{};
 };
 
 struct Contender {
   Choice choice;
   std::unique_ptr<Pipeline> pipeline;
+  // One for each thread. They keep their memory from round to round, as in a long epoch.
+  std::vector<std::unique_ptr<BatchBuilder>> builders;
 };
 
 class Trials {
@@ -88,8 +100,15 @@ class Trials {
     for (const FieldSummary& field : source->fields()) {
       if (field.kind == Kind::Image) options.transforms.push_back({{field.name}, {crop}});
     }
-    contenders_.push_back(
-        {std::move(choice), std::make_unique<Pipeline>(std::move(source), std::move(options))});
+    Contender contender{std::move(choice),
+                        std::make_unique<Pipeline>(std::move(source), std::move(options))};
+    Pipeline& pipeline = *contender.pipeline;
+    while (std::ssize(contender.builders) < threads_) {
+      contender.builders.push_back(std::make_unique<BatchBuilder>(
+          pipeline.source(), pipeline.recipe(), nullptr,
+          [pool = pipeline.pool()](std::size_t size) { return pool->take(size); }));
+    }
+    contenders_.push_back(std::move(contender));
   }
 
   void add_npz(bool compress) {
@@ -136,29 +155,33 @@ class Trials {
         open_pack_source(path, {}, false));
   }
 
-  double time_loader(Pipeline& pipeline) const {
-    const std::shared_ptr<BufferPool> pool = pipeline.pool();
+  double time_loader(const Contender& contender) const {
     std::atomic<std::uint64_t> next = 0;
-    const Nanos start = now();
-    for_each_index(threads_, threads_, [&](std::size_t) {
-      BatchBuilder builder(pipeline.source(), pipeline.recipe(), nullptr,
-                           [&](std::size_t size) { return pool->take(size); });
+    std::atomic<double> samples_per_s = 0;
+    const Nanos deadline = now() + kTrialTime;
+    for_each_index(threads_, threads_, [&](std::size_t thread) {
       std::vector<std::uint32_t> samples(batch_size_);
-      do {
+      const Nanos start = now();
+      if (start > deadline) return;  // It would run alone, and count twice.
+      std::size_t done = 0;
+      for (; done == 0 || now() < deadline; done += batch_size_) {
         std::uint64_t number = next.fetch_add(batch_size_);
         const Random draws(number);
-        for (std::uint32_t& sample : samples) sample = number++ % pipeline.source().size();
-        builder.build(samples, draws, false);
-      } while (now() < start + kTrialTime);
+        for (std::uint32_t& sample : samples) sample = number++ % survey_.sound.size();
+        contender.builders[thread]->build(samples, draws, false);
+      }
+      samples_per_s += done / to_seconds(now() - start);
     });
-    return next / to_seconds(now() - start);
+    return samples_per_s;
   }
 
   // In turns, and by the best round: the machine's other work can only slow one down.
   void race() {
     for (int round = 0; round < kTrialRounds; ++round) {
-      for (auto& [choice, pipeline] : contenders_)
-        choice.warm_samples_per_s = std::max(choice.warm_samples_per_s, time_loader(*pipeline));
+      for (Contender& contender : contenders_) {
+        double& best = contender.choice.warm_samples_per_s;
+        best = std::max(best, time_loader(contender));
+      }
     }
   }
 
