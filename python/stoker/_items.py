@@ -1,5 +1,6 @@
 """Turns the items of a Python data set into the values that a pack stores."""
 
+import functools
 import io
 import sys
 from collections.abc import Mapping, Sequence
@@ -23,13 +24,18 @@ def _bytes_value(kind: str, data: bytes) -> Value:
     return Value(kind, "uint8", (len(data),), data)
 
 
+@functools.lru_cache(maxsize=256)
+def _tensor_type(dtype: Any) -> str | None:
+    is_plain = dtype.kind in "biufc" and dtype.char not in "gG"  # Tensors lack long doubles.
+    return dtype.name if is_plain or dtype.name == "bfloat16" else None
+
+
 def _array_value(array: Any) -> Value:
     if array.dtype.hasobject:
         raise TypeError("holds Python objects; give arrays, numbers, text or bytes")
-    is_extended = array.dtype in (np.dtype(np.longdouble), np.dtype(np.clongdouble))
-    if (array.dtype.kind in "biufc" and not is_extended) or array.dtype.name == "bfloat16":
-        native = array.astype(array.dtype.newbyteorder("="), copy=False)
-        return Value("array", array.dtype.name, array.shape, native.tobytes())
+    if type_name := _tensor_type(array.dtype):
+        native = array if array.dtype.isnative else array.astype(type_name)
+        return Value("array", type_name, array.shape, native.tobytes())
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
     return _bytes_value("npy", file.getvalue())
