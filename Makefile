@@ -2,7 +2,7 @@
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 BIN := .venv/bin
 BUILD := build/dev
-CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.cpp' -o -name '*.h')
 INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
 
 .PHONY: demo test test-all lint format install install-dev
@@ -15,7 +15,8 @@ test: lint
 	$(BUILD)/stoker_tests --gtest_brief=1
 	$(BIN)/pytest -q -m 'not slow'
 
-test-all: test
+test-all: test .venv/slow-ready build/frameworks/ready
+	scripts/install-system-packages --all
 	scripts/install-other-pythons
 	$(BIN)/pytest -q -m slow
 
@@ -39,9 +40,19 @@ install-dev: .venv/ready
 	scripts/install-system-packages --dev
 	$(INSTALL) -Ccmake.define.STOKER_TESTS=ON .
 
-.venv/ready: requirements-dev.txt
+.venv/ready: requirements-dev.txt tests/stand_ins/nvml/requirements.txt
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade 'pip>=23.1'
-	$(BIN)/pip install -r requirements-dev.txt
+	$(BIN)/pip install $(addprefix -r ,$^)
+	touch $@
+
+.venv/slow-ready: requirements-slow.txt .venv/ready
+	$(BIN)/pip install --quiet -r requirements-slow.txt
+	touch $@
+
+# Apart from PyTorch, whose TensorBoard writer would import TensorFlow.
+build/frameworks/ready:
+	$(PYTHON) -m venv build/frameworks
+	build/frameworks/bin/pip install --quiet tensorflow-cpu tensorboard jax
 	touch $@

@@ -6,7 +6,12 @@
 #include <set>
 
 #include "base/units.h"
+#include "diagnose/charts/charts.h"
+#include "diagnose/faults/faults.h"
+#include "diagnose/gpu_load.h"
+#include "diagnose/host_load.h"
 #include "diagnose/outcome.h"
+#include "diagnose/ranks.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/verdict.h"
 
@@ -28,7 +33,8 @@ std::vector<Training> find_trainers(const model::Run& run) {
   }
   std::vector<Training> candidates;
   for (const model::Process& process : run.processes) {
-    if (workers.contains(process.pid) && process.notes_on("trainer").empty()) continue;
+    if (workers.contains(process.pid) && (run.attached || process.notes_on("trainer").empty()))
+      continue;
     Steps steps = find_steps(process);
     if (steps.ends.empty()) continue;
     const SteadyState steady = find_steady_state(run, process, steps);
@@ -58,46 +64,29 @@ int rank_of(const model::Process& process, int otherwise) {
   return static_cast<int>(note == nullptr ? otherwise : note->integer("rank").value_or(otherwise));
 }
 
-double worst_problem_ms(const Diagnosis& diagnosis) {
-  return diagnosis.verdict == Verdict::Slow ? *diagnosis.findings.front().cost_ms : 0;
+// What /proc, the cgroup and NVML show, which needs no right to read the job's memory.
+void describe_from_outside(const model::Run& run, Diagnosis& diagnosis) {
+  const Interval window{run.start, run.last_seen + 1};
+  diagnosis.host = host_load(run, window);
+  diagnosis.gpus = gpu_loads(run, window);
+  for (const model::Process& process : run.processes)
+    diagnosis.processes.push_back(process_load(process, process.name, window));
 }
 
-bool are_alike(const Finding& a, const Finding& b) {
-  const auto frame = [](const Finding& f) { return f.where ? f.where->frame : model::Frame{}; };
-  return a.cause == b.cause && a.severity == b.severity && frame(a) == frame(b);
-}
-
-// Ranks move in step, so the one with the costliest problem speaks for the job.
-Diagnosis combine(std::vector<Diagnosis> ranks) {
-  std::stable_sort(ranks.begin(), ranks.end(), [](const Diagnosis& a, const Diagnosis& b) {
-    return std::tuple(worst_problem_ms(a), a.verdict == Verdict::Unknown, -a.rank) >
-           std::tuple(worst_problem_ms(b), b.verdict == Verdict::Unknown, -b.rank);
-  });
-  Diagnosis job = ranks.front();
-  job.rank_count = static_cast<int>(ranks.size());
-  job.findings.clear();
-  for (const Diagnosis& rank : ranks) {
-    std::erase_if(job.fine, [&](const std::string& what) {
-      return std::find(rank.fine.begin(), rank.fine.end(), what) == rank.fine.end();
-    });
-    for (const Finding& finding : rank.findings) {
-      auto same = std::find_if(job.findings.begin(), job.findings.end(),
-                               [&](const Finding& each) { return are_alike(each, finding); });
-      if (same == job.findings.end()) {
-        if (rank.rank != job.rank && finding.severity != model::Severity::Problem) continue;
-        same = job.findings.insert(same, finding);
-      }
-      same->ranks.insert(std::upper_bound(same->ranks.begin(), same->ranks.end(), rank.rank),
-                         rank.rank);
-    }
+void add_hang(const std::vector<model::Run>& runs, Diagnosis& diagnosis) {
+  for (const model::Run& run : runs) {
+    const bool ended_by_itself = run.ending && run.ending->exit_code == 0 &&
+                                 !run.ending->interrupted && !run.ending->stopped_by_stoker;
+    std::optional<Finding> hang = ended_by_itself ? std::nullopt : stuck_loader(run);
+    if (!hang) continue;
+    std::erase_if(diagnosis.findings,
+                  [](const Finding& finding) { return finding.cause == "model-bound"; });
+    diagnosis.findings.insert(diagnosis.findings.begin(), std::move(*hang));
+    diagnosis.verdict = Verdict::Hung;
+    diagnosis.reason = "the job has stopped making progress";
+    diagnosis.hot_lines.clear();
+    return;
   }
-  std::stable_sort(job.findings.begin(), job.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.cost_ms > b.cost_ms; });
-  if (ranks.size() > 1) {
-    job.not_measured.push_back(
-        {"communication", "a rank's wait for the others is counted in its backward pass"});
-  }
-  return job;
 }
 
 Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, JobState state) {
@@ -107,6 +96,7 @@ Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, Jo
                          : fmt::format("{} is too little to judge by; let the job run longer",
                                        count_of(steps_seen, "step"));
   diagnosis.not_measured.push_back({"steps", diagnosis.reason});
+  if (run.attached) describe_from_outside(run, diagnosis);
   for (const model::Process& process : run.processes) {
     if (process.sampler_problem.empty()) continue;
     diagnosis.not_measured.push_back({"source lines", process.sampler_problem});
@@ -132,7 +122,7 @@ void add_outcome(const std::vector<model::Run>& runs, JobState state, Diagnosis&
   }
   if (state == JobState::Running) {
     diagnosis.warnings.emplace_back("this is the job so far; it goes on");
-  } else if (!diagnosis.job->ending) {
+  } else if (!diagnosis.job->ending && !runs.front().attached) {
     diagnosis.warnings.emplace_back(
         "the recording has no end: the job is still running, or Stoker was killed");
   }
@@ -140,7 +130,7 @@ void add_outcome(const std::vector<model::Run>& runs, JobState state, Diagnosis&
 
 }  // namespace
 
-Diagnosis diagnose(const std::vector<model::Run>& runs, JobState state) {
+Diagnosis diagnose(const std::vector<model::Run>& runs, const Options& options) {
   std::vector<Diagnosis> ranks;
   std::size_t steps_seen = 0;
   for (const model::Run& run : runs) {
@@ -148,19 +138,30 @@ Diagnosis diagnose(const std::vector<model::Run>& runs, JobState state) {
       steps_seen = std::max(steps_seen, trainer.steps.ends.size());
       if (trainer.steady.steps == 0) continue;
       measure(trainer);
-      ranks.push_back(judge(trainer));
-      ranks.back().rank = rank_of(trainer.process, static_cast<int>(ranks.size()) - 1);
+      Diagnosis& rank = ranks.emplace_back(judge(trainer));
+      rank.rank = rank_of(trainer.process, static_cast<int>(ranks.size()) - 1);
+      rank.charts = draw_charts(trainer);
+      if (options.wants_timeline)
+        rank.charts.tracks = draw_tracks(trainer, fmt::format("rank {}", rank.rank));
     }
   }
-  Diagnosis diagnosis = ranks.empty() ? without_steady_state(runs.front(), steps_seen, state)
-                                      : combine(std::move(ranks));
-  add_outcome(runs, state, diagnosis);
+  Diagnosis diagnosis = ranks.empty()
+                            ? without_steady_state(runs.front(), steps_seen, options.state)
+                            : combine_ranks(std::move(ranks));
+  if (diagnosis.rank_count > 1) {
+    diagnosis.not_measured.push_back(
+        {"communication", "a rank's wait for the others is counted in its backward pass"});
+  }
+  add_hang(runs, diagnosis);
+  add_outcome(runs, options.state, diagnosis);
   return diagnosis;
 }
 
 Nanos steady_time(const model::Run& run) {
   Nanos longest = 0;
   for (const Training& trainer : find_trainers(run)) {
+    const model::Note* trace = trainer.process.last_note_on("trace");
+    if (trace != nullptr && trace->text("state") == "wanted") return 0;
     const Nanos length = trainer.steady.window.length();
     const bool enough_steps =
         trainer.steady.steps >=

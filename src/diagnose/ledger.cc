@@ -9,7 +9,7 @@ namespace stoker::diagnose {
 namespace {
 
 constexpr int kFewestTimedSamples = 4;
-constexpr double kHiddenBelow = 0.1;
+constexpr double kHiddenBelow = 0.3;
 
 struct Exposure {
   double timed = 0;
@@ -69,15 +69,21 @@ const std::vector<const model::Sample*>& samples_for(int length,
 
 class Accountant {
  public:
-  Accountant(int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device)
-      : steps_(steps), classifier_(classifier), reader_(reader), device_(device) {}
+  Accountant(int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device,
+             bool has_device)
+      : steps_(steps),
+        classifier_(classifier),
+        reader_(reader),
+        device_(device),
+        has_device_(has_device) {}
 
-  void charge(const Phase& phase, const Stratum& stratum,
-              const std::vector<const model::Sample*>& samples) {
+  // Returns how the stratum divides between the buckets.
+  model::Buckets charge(const Phase& phase, const Stratum& stratum,
+                        const std::vector<const model::Sample*>& samples) {
     const double ms = to_ms(stratum.nanos) / steps_;
     if (samples.empty()) {
       add(charge_for(phase.work, phase, model::kNoStack), ms, exposed_share(stratum));
-      return;
+      return {{bucket_of(phase.work, phase.evaluating), 1}};
     }
     // Only between spans can lines differ: one waits for the device, and the next keeps it waiting.
     std::map<const model::Frame*, Exposure> lines;
@@ -88,18 +94,22 @@ class Accountant {
           {1, device_->idle.contains(sample->time) ? 1.0 : 0.0});
       ++timed_samples;
     }
+    model::Buckets shares;
     for (const model::Sample* sample : samples) {
       const Exposure line = lines[reader_.read(sample->stack).user];
       const bool is_most_of_stratum = line.timed >= 0.9 * timed_samples;
       const double exposed = line.timed >= kFewestTimedSamples && !is_most_of_stratum
                                  ? line.idle / line.timed
                                  : exposed_share(stratum);
-      const Work work = classifier_.classify(*sample, phase, exposed < kHiddenBelow);
+      const Work work = classifier_.classify(
+          *sample, phase, device_ == nullptr ? has_device_ : exposed < kHiddenBelow);
       Charge& charge = charge_for(work, phase, sample->stack);
       add(charge, ms / samples.size(), exposed);
       ++charge.samples;
       ++charge.samples_by_state[sample->state];
+      shares[bucket_of(work, phase.evaluating)] += 1.0 / samples.size();
     }
+    return shares;
   }
 
   std::vector<Charge> charges() const {
@@ -131,6 +141,7 @@ class Accountant {
   Classifier& classifier_;
   StackReader& reader_;
   const DeviceTimeline* device_;
+  bool has_device_;
   std::map<std::tuple<Work, int, bool, model::StackId>, Charge> charges_;
 };
 
@@ -142,18 +153,18 @@ double Charge::exposed_ms_in(model::ThreadState state) const {
 }
 
 Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sample>& samples,
-               int steps, Classifier& classifier, StackReader& reader,
-               const DeviceTimeline* device) {
+               int steps, Classifier& classifier, StackReader& reader, const DeviceTimeline* device,
+               bool has_device) {
   const Strata strata = stratify(segments, samples, device);
   for (const auto& [phase, by_length] : strata) {
     for (const auto& [length, stratum] : by_length) {
       for (const model::Sample* sample : stratum.samples) classifier.study(*sample, phase);
     }
   }
-  Accountant accountant(steps, classifier, reader, device);
+  Accountant accountant(steps, classifier, reader, device, has_device);
   for (const auto& [phase, by_length] : strata) {
     for (const auto& [length, stratum] : by_length) {
-      accountant.charge(phase, stratum, samples_for(length, by_length));
+      shares_[{phase, length}] = accountant.charge(phase, stratum, samples_for(length, by_length));
     }
   }
   charges_ = accountant.charges();
@@ -183,16 +194,31 @@ Charges Ledger::of(Work work) const {
   return where([work](const Charge& charge) { return charge.work == work; });
 }
 
-model::Buckets Ledger::by_bucket(double Charge::*amount) const {
-  using model::Bucket;
-  model::Buckets buckets = {{Bucket::Unexplained, 0}};
-  for (const Charge& charge : charges_) {
-    const Bucket own = bucket_of(charge.work);
-    const bool stands_apart = own == Bucket::Checkpoint || own == Bucket::Logging ||
-                              own == Bucket::Gc || own == Bucket::Compile || own == Bucket::Debug;
-    buckets[charge.evaluating && !stands_apart ? Bucket::Evaluation : own] += charge.*amount;
-  }
+model::Buckets Ledger::by_bucket(const std::function<double(const Charge&)>& amount) const {
+  model::Buckets buckets = {{model::Bucket::Unexplained, 0}};
+  for (const Charge& charge : charges_)
+    buckets[bucket_of(charge.work, charge.evaluating)] += amount(charge);
   return buckets;
+}
+
+double Ledger::total(const std::function<double(const Charge&)>& amount) const {
+  double sum = 0;
+  for (const Charge& charge : charges_) sum += amount(charge);
+  return sum;
+}
+
+model::Buckets Ledger::shares_in(const Segment& segment) const {
+  const auto shares = shares_.find({segment.phase, length_class(segment.time.length())});
+  return shares != shares_.end() ? shares->second
+                                 : model::Buckets{{bucket_of(segment.phase.work), 1}};
+}
+
+model::Bucket bucket_of(Work work, bool evaluating) {
+  using model::Bucket;
+  const Bucket own = bucket_of(work);
+  const bool stands_apart = own == Bucket::Checkpoint || own == Bucket::Logging ||
+                            own == Bucket::Gc || own == Bucket::Compile || own == Bucket::Debug;
+  return evaluating && !stands_apart ? Bucket::Evaluation : own;
 }
 
 double total_ms(const Charges& charges) {

@@ -64,6 +64,7 @@ model::JobSummary summarise_job(const model::Run& run) {
     const std::string message = exception->text("message");
     const std::vector<std::string_view> lines = split(trim(message), '\n');
     job.exception = exception->text("type");
+    job.exception_text = exception->text("causes") + "\n" + message;
     if (message.starts_with("Caught ") && lines.size() > 1) {
       job.exception = shorten(lines.back(), kLongestMessage) + " (in a loader's worker)";
     } else if (!message.empty()) {
@@ -108,6 +109,13 @@ std::vector<const model::Process*> unhooked_pythons(const model::Run& run) {
 std::string explain_no_steps(const model::Run& run, bool running) {
   if (const model::Note* error = first_note_on(run, "hook_error")) {
     return "no step was seen, because Stoker's hook failed: " + error->text("message");
+  }
+  if (run.attached && std::any_of(run.processes.begin(), run.processes.end(), is_python)) {
+    const bool any_read = std::any_of(run.processes.begin(), run.processes.end(),
+                                      [](const auto& each) { return !each.samples.empty(); });
+    return any_read ? "no steps could be told apart in the samples; watch for longer, or start the "
+                      "job with `stoker run`"
+                    : "the job's stacks could not be read, so this is only what the system shows";
   }
   if (!unhooked_pythons(run).empty()) {
     return "Python ran without Stoker's hook, so steps cannot be counted: it was started with -I, "

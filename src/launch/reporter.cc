@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "diagnose/diagnose.h"
+#include "examine/examine.h"
 #include "launch/child.h"
 #include "recording/reader.h"
+#include "report/html.h"
 #include "report/json.h"
 #include "report/terminal.h"
 
@@ -18,8 +20,33 @@ constexpr Nanos kShortestWait = 500 * kMillisecond;
 void print(const model::Diagnosis& diagnosis, const std::string& details) {
   const report::Style style = report::style_for(STDERR_FILENO);
   // The job may have left a progress bar or "^C" on the line.
-  const std::string gap = diagnosis.steps ? "\n" : "";
+  const std::string gap = diagnosis.steps || diagnosis.verdict == model::Verdict::Hung ? "\n" : "";
   write_all(STDERR_FILENO, gap + report::to_terminal(diagnosis, style, details));
+}
+
+// `--out` may name a folder that holds other things, which are no evidence of this run.
+std::vector<std::string> own_files(const RunFolder& folder) {
+  const std::string path = folder.path + "/" + kEvidenceFolder;
+  return list_folder(path).empty() ? std::vector<std::string>{} : std::vector{path};
+}
+
+model::Diagnosis diagnosis_so_far(const RunFolder& folder) {
+  std::vector<std::string> paths = recording::recordings_in(folder.path);
+  for (std::string& path : own_files(folder)) paths.push_back(std::move(path));
+  return examine::examine(paths, {.state = diagnose::JobState::Running});
+}
+
+// Returns the path of the page, or nothing if it could not be written.
+std::string save_reports(const RunFolder& folder, model::Diagnosis& diagnosis) {
+  diagnosis.sources = {folder.path};
+  try {
+    write_new_file(folder.path + "/report.json", report::to_json(diagnosis));
+    write_new_file(folder.path + "/report.html", report::to_html(diagnosis));
+    return folder.path + "/report.html";
+  } catch (const Error& error) {
+    diagnosis.warnings.emplace_back(error.what());
+    return "";
+  }
 }
 
 }  // namespace
@@ -35,13 +62,21 @@ void wait_for_steady_state(const std::string& path, double seconds) {
   }
 }
 
-void report_so_far(const RunFolder& folder) {
-  std::vector<model::Run> runs;
-  for (const std::string& path : recording::recordings_in(folder.path)) {
-    runs.push_back(recording::read(path));
-  }
-  model::Diagnosis diagnosis = diagnose::diagnose(runs, diagnose::JobState::Running);
-  print(diagnosis, "");
+void report_so_far(const RunFolder& folder) { print(diagnosis_so_far(folder), ""); }
+
+bool report_hang(const RunFolder& folder) {
+  const model::Diagnosis diagnosis = diagnosis_so_far(folder);
+  if (diagnosis.verdict == model::Verdict::Hung) print(diagnosis, "");
+  return diagnosis.verdict == model::Verdict::Hung;
+}
+
+void report_on_attach(const RunFolder& folder, bool as_json) {
+  model::Diagnosis diagnosis = examine::examine(recording::recordings_in(folder.path));
+  const std::string details = save_reports(folder, diagnosis);
+  write_output("-",
+               as_json ? report::to_json(diagnosis)
+                       : report::to_terminal(diagnosis, report::style_for(STDOUT_FILENO), details),
+               "");
 }
 
 void report_at_end(const RunFolder& folder, const std::string& own_recording,
@@ -57,16 +92,10 @@ void report_at_end(const RunFolder& folder, const std::string& own_recording,
     runs.push_back(recording::read(path));
     if (path == own_recording) runs.back().ending = ending;
   }
-  model::Diagnosis diagnosis = diagnose::diagnose(runs);
+  model::Diagnosis diagnosis = examine::examine(runs, own_files(folder));
   if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
 
-  std::string details = folder.path + "/report.json";
-  try {
-    write_new_file(details, report::to_json(diagnosis));
-  } catch (const Error& error) {
-    diagnosis.warnings.emplace_back(error.what());
-    details.clear();
-  }
+  const std::string details = save_reports(folder, diagnosis);
   print(diagnosis, details);
 }
 

@@ -5,6 +5,9 @@
 
 namespace stoker::launch {
 
+// Inside a run's folder: the traces, logs and dumps that the job wrote at Stoker's request.
+constexpr const char* kEvidenceFolder = "evidence";
+
 // Where a run's files go.
 struct RunFolder {
   std::string path;
@@ -20,5 +23,8 @@ RunFolder requested_run_folder(const std::string& path);
 RunFolder default_run_folder();
 
 std::string host_name();
+
+// Of the file that this process, or its recorder, writes.
+std::string recording_path(const RunFolder& folder);
 
 }  // namespace stoker::launch
