@@ -119,7 +119,7 @@ std::string explain_no_steps(const model::Run& run, bool running) {
     return "no Python process was seen, so there is nothing to diagnose";
   }
   if (first_note_on(run, "framework") == nullptr)
-    return "no step was seen: the job did not import PyTorch";
+    return "no step was seen: the job did not import PyTorch, TensorFlow or JAX";
   if (running || !run.ending) return "no training step has been recorded";
   return "the job ended before its first step (an optimizer step, a backward pass or a "
          "DataLoader's batch)";

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "diagnose/frameworks/frameworks.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/summaries.h"
 #include "diagnose/thresholds.h"
@@ -147,12 +148,14 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
 
 void reach_verdict(const Training& training, Diagnosis& diagnosis) {
   diagnosis.findings = rules::apply_rules(training);
+  frameworks::adapt_findings(training, diagnosis.findings);
   list_what_is_fine(training, diagnosis);
   if (!diagnosis.findings.empty() && diagnosis.findings.front().is_problem()) {
     diagnosis.verdict = Verdict::Slow;
     return;
   }
   diagnosis.reason = doubt_of_health(training, diagnosis);
+  if (diagnosis.reason.empty()) diagnosis.reason = frameworks::doubt_of_health(training);
   if (diagnosis.reason.empty()) {
     diagnosis.verdict = Verdict::Healthy;
     diagnosis.findings.insert(diagnosis.findings.begin(), *rules::model_bound(training));

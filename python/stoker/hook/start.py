@@ -8,6 +8,7 @@ import os
 import sys
 from time import monotonic_ns
 
+from . import frameworks
 from .channel import GC, channel
 from .guard import guarded
 from .imports import when_imported
@@ -31,6 +32,7 @@ def start(folder: str) -> None:
     _time_collections()
     atexit.register(guarded(_report_exception))
     when_imported("torch", _watch_torch)
+    frameworks.watch()
 
 
 def _watch_torch(torch: Any) -> None:
