@@ -1,6 +1,9 @@
 #include "diagnose/classifier.h"
 
+#include <algorithm>
+
 #include "base/pattern.h"
+#include "base/text.h"
 #include "diagnose/source_code.h"
 #include "diagnose/thresholds.h"
 
@@ -13,7 +16,8 @@ using model::ThreadState;
 bool computes_on_host(const Code& code, int line, const std::string& statement) {
   static const Pattern host(
       R"(\b(np|numpy|cv2|scipy|sklearn|pd|Image|zlib|lzma|bz2|gzip|hashlib|os|subprocess)\.|\bopen\()");
-  static const Pattern tensors(R"(\b(torch|F|nn)\.|\.backward\(|\.(cuda|to|item)\()");
+  static const Pattern tensors(
+      R"(\b(torch|F|nn|tf|keras|jax|jnp)\.|\.backward\(|\.(cuda|to|item)\()");
   if (tensors.found_in(statement)) return false;
   if (host.found_in(statement)) return true;
   const std::string function = function_around(code, line);
@@ -29,7 +33,7 @@ bool copies_to_device(const std::string& statement) {
 // Opening, writing and syncing a file belong to whatever is being written.
 std::optional<Work> output_at(const Code& code, int line, const std::string& statement) {
   static const Pattern saves(
-      R"(\b(pickle|dill|joblib)\.dumps?\(|\btorch\.save\(|state_dict\(|\.tofile\()");
+      R"(\b(pickle|dill|joblib)\.dumps?\(|\b(torch|j?np)\.save\(|state_dict\(|\.tofile\()");
   static const Pattern writes(R"(\.(write\w*|flush)\(|\bos\.f(data)?sync\(|\bjson\.dump)");
   static const Pattern opens(R"(^\s*with\b.*\bopen\()");
   static const Pattern prints(R"(\bprint\()");
@@ -45,6 +49,17 @@ std::optional<Work> output_at(const Code& code, int line, const std::string& sta
                                                               : std::nullopt;
 }
 
+bool uses_graphs(const Phase& phase) {
+  return phase.framework != nullptr && !phase.framework->is_pytorch();
+}
+
+// Any line that reads a result sleeps there until JAX has computed it.
+bool waits_for_jax(const model::Sample& sample, const StackReading& reading, const Phase& phase) {
+  return phase.framework != nullptr && phase.framework->is_jax() &&
+         frameworks::is_blocked(sample) && !reading.waits_on_thread &&
+         reading.work != Work::Compile;
+}
+
 }  // namespace
 
 void Classifier::study(const model::Sample& sample, const Phase& phase) {
@@ -53,7 +68,7 @@ void Classifier::study(const model::Sample& sample, const Phase& phase) {
     framework_calls_.insert(reading.user);
   }
   if (phase.work == Work::Backward && reading.named) training_functions_.insert(reading.named_by);
-  if (!phase.is_gap() || reading.work) return;
+  if (!phase.is_gap() || reading.work || waits_for_jax(sample, reading, phase)) return;
   Line& line = lines_[reading.user];
   ++line.samples;
   line.holding_gil += sample.gil == model::Gil::Held;
@@ -63,7 +78,10 @@ void Classifier::study(const model::Sample& sample, const Phase& phase) {
 
 Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool device_is_busy) {
   const StackReading& reading = reader_.read(sample.stack);
+  if (phase.work == Work::Forward) return phase.work;
   if (phase.is_gap()) {
+    if (waits_for_jax(sample, reading, phase))
+      return traits_.on_device ? Work::DeviceWait : Work::Forward;
     const Work work = classify_in_gap(reading, phase);
     // A batch that is no plain tensor has a `to` of its own, written in Python.
     if (work == Work::Python && reading.through_framework && !reading.in_host_library &&
@@ -88,7 +106,9 @@ Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool 
 
 Work Classifier::classify_in_gap(const StackReading& reading, const Phase& phase) {
   if (reading.waits_on_queue && traits_.loads_in_background) return Work::LoaderWait;
-  const Work work = reading.work ? *reading.work : classify_bare_line(reading, phase);
+  const Work work = uses_graphs(phase) ? classify_beside_graphs(reading, phase)
+                    : reading.work     ? *reading.work
+                                       : classify_bare_line(reading, phase);
   if (work == Work::Python && reading.through_framework &&
       framework_calls_.contains(reading.user)) {
     return Work::Unexplained;
@@ -109,6 +129,44 @@ Work Classifier::classify_in_gap(const StackReading& reading, const Phase& phase
   if (work != Work::Forward) return work;
   if (named == Work::Evaluation && traits_.learns) return Work::Evaluation;
   return named == Work::Python && !traits_.on_device ? Work::Python : work;
+}
+
+// TensorFlow and JAX run every operation through Python frames of their own, but for the call of
+// a function that JAX has compiled. So a line with none beneath it is not the model's.
+Work Classifier::classify_beside_graphs(const StackReading& reading, const Phase& phase) {
+  static const Pattern updates(R"((?i)grad|tree[._]map|assign_(sub|add)|\blr\b|learning_rate)");
+  static const Pattern summarises(R"((?i)\.run\(\s*\[?\s*\w*(summar|merged))");
+  if (reading.user == nullptr) return reading.work.value_or(Work::Unexplained);
+  const bool is_step = phase.framework->calls_compiled_at(*reading.user);
+  const auto statement = [&] {
+    return statement_at(code_of(sources_, reading.user->file), reading.user->line);
+  };
+  if (reading.work) {
+    const bool runs_aside =
+        reading.work == Work::Forward && phase.framework->uses_sessions && !is_step;
+    return runs_aside && summarises.found_in(statement()) ? Work::Logging : *reading.work;
+  }
+  if (reading.in_eager_operation) {
+    if (reading.in_module || is_under_tape(reading)) return Work::Forward;
+    if (updates.found_in(statement())) return Work::Optimizer;
+  } else if (is_step && phase.framework->is_jax()) {
+    return Work::Forward;
+  }
+  const Work work = classify_bare_line(reading, phase);
+  if (lines_[reading.user].kind != LineKind::TensorOperation) return work;
+  return reading.in_eager_operation || reading.in_module ? Work::Forward : Work::Python;
+}
+
+bool Classifier::is_under_tape(const StackReading& reading) {
+  return std::any_of(reading.callers.begin(), reading.callers.end(), [&](const auto* frame) {
+    const auto [entry, added] = under_tape_.try_emplace(frame);
+    if (!added) return entry->second;
+    const Code& code = code_of(sources_, frame->file);
+    entry->second = contains(statement_at(code, frame->line), "GradientTape");
+    for (const int opener : enclosing_blocks(code, frame->line))
+      entry->second |= contains(code[opener - 1], "GradientTape");
+    return entry->second;
+  });
 }
 
 Work Classifier::classify_bare_line(const StackReading& reading, const Phase& phase) {

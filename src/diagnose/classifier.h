@@ -40,6 +40,8 @@ class Classifier {
   };
 
   Work classify_in_gap(const StackReading& reading, const Phase& phase);
+  Work classify_beside_graphs(const StackReading& reading, const Phase& phase);
+  bool is_under_tape(const StackReading& reading);
   Work classify_bare_line(const StackReading& reading, const Phase& phase);
   Work tensor_work(const StackReading& reading, const Phase& phase) const;
   LineKind kind_of(const model::Frame& frame, const Line& line) const;
@@ -48,6 +50,7 @@ class Classifier {
   StackReader& reader_;
   JobTraits traits_;
   std::map<const model::Frame*, Line> lines_;
+  std::map<const model::Frame*, bool> under_tape_;
   std::set<const model::Frame*> framework_calls_;  // Such as `trainer.fit()`.
   std::set<std::string> training_functions_;       // Whatever their names suggest.
 };

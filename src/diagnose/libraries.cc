@@ -44,6 +44,30 @@ std::vector<LibraryRule> library_rules() {
   add(Work::Backward,
       R"(^torch/autograd/__init__\.py:(backward|grad)$|^torch/_tensor\.py:backward$)");
   add(Work::LoaderWait, R"(^torch/utils/data/dataloader\.py)");
+
+  add(Work::Compile,
+      R"(^tensorflow/.*/tracing_compilation\.py:_create_concrete_function)"
+      R"(|^jax/_src/(compiler\.py:compile_or_get_cached|interpreters/mlir\.py:lower_jaxpr_to_module))");
+  add(Work::Checkpoint,
+      R"(^tensorflow/python/(checkpoint/|training/saver\.py|saved_model/save\.py).*:_?(save|write)$)"
+      R"(|^(tf_)?keras/src/(callbacks/(model_checkpoint|backup_and_restore)\.py|.*:(_?save_(model|weights)|export)$))"
+      R"(|^orbax/checkpoint/|^flax/(serialization|training/checkpoints)\.py|^equinox/_serialisation\.py)"
+      R"(|lightning\w*/.*callbacks/model_checkpoint\.py)");
+  add(Work::Logging,
+      R"(^tensorflow/python/(ops/summary_ops_v2\.py|summary/)|^(clu/metric_writers|flax/metrics)/)"
+      R"(|^(tf_)?keras/src/(callbacks/(tensorboard|csv_logger|progbar_logger|remote_monitor)|utils/progbar)\.py)"
+      R"(|lightning\w*/.*(core/module\.py:log(_dict)?$|logger_connector/|callbacks/progress/))"
+      R"(|^transformers/(trainer\.py:log$|integrations/integration_utils\.py:on_log$))");
+  add(Work::LoaderWait,
+      R"(^tensorflow/python/data/ops/iterator_ops\.py:(_next_internal|get_next_as_optional)$)");
+  add(Work::Optimizer, R"(^(tf_)?keras/src/optimizers/|^optax/|^jax/example_libraries/optimizers)");
+  add(Work::Backward, R"(^tensorflow/python/eager/backprop\.py:gradient$)");
+  // Preparing data, and `predict`, which sets up a whole pipeline for each call.
+  add(Work::Python, R"(^keras/src/(trainers/data_adapters/|backend/\w+/trainer\.py:predict$))"
+                    R"(|^tensorflow/python/ops/(gen_io_ops\.py|gen_\w+\.py:decode_))");
+  add(Work::Forward,
+      R"(^tensorflow/python/(eager/polymorphic_function/|client/session\.py))"
+      R"(|^(tf_)?keras/src/(backend/\w+/trainer\.py|engine/training\.py|losses|metrics))");
   return rules;
 }
 
@@ -74,6 +98,16 @@ bool is_tensor_plumbing(const model::Frame& frame) {
   return plumbing.found_in(library_path(frame));
 }
 
+bool is_graph_framework(const model::Frame& frame) {
+  static const Pattern framework(
+      R"(^(tensorflow\w*|(tf_)?keras\w*|sonnet|jax|jaxlib|flax|haiku|equinox|optax|chex)/)");
+  static const Pattern host_work(
+      R"(^tensorflow/python/(lib/io|data/ops/[^o])|/(preprocessing|datasets)/)"
+      R"(|keras/src/utils/(image|numerical|sequence|file)_utils\.py)");
+  const std::string_view path = library_path(frame);
+  return framework.found_in(path) && !host_work.found_in(path);
+}
+
 bool is_host_library(const model::Frame& frame) {
   static const Pattern host(
       R"(^(numpy|scipy|sklearn|skimage|pandas|PIL|cv2|librosa|nltk|json|re|http|urllib3?|requests)/)"
@@ -82,11 +116,22 @@ bool is_host_library(const model::Frame& frame) {
 }
 
 bool is_module_call(const model::Frame& frame) {
+  if (frame.function == "__call__")
+    return is_in(frame, "keras/src/layers/layer.py") || is_in(frame, "engine/base_layer.py");
+  // What JAX differentiates is the model.
+  if (is_in(frame, "jax/_src/api.py"))
+    return frame.function == "value_and_grad_f" || frame.function == "vjp";
   return is_in(frame, "torch/nn/modules/module.py") && frame.function.ends_with("call_impl");
 }
 
 bool is_queue_wait(const model::Frame& frame) {
   return frame.function == "get" && (is_in(frame, "/queue.py") || is_in(frame, "/queues.py"));
+}
+
+bool is_thread_wait(const model::Frame& frame) {
+  static const Pattern threads(
+      R"(^(threading\.py|queue\.py|concurrent/|multiprocessing/|asyncio/))");
+  return threads.found_in(library_path(frame));
 }
 
 int fetch_frame(const model::Stack& stack) {
@@ -95,6 +140,8 @@ int fetch_frame(const model::Stack& stack) {
   for (int i = static_cast<int>(stack.size()) - 1; i >= 0; --i) {
     if (is_in(*stack[i], "torch/utils/data/_utils/worker.py")) break;
     if (is_in(*stack[i], "torch/utils/data/_utils/fetch.py")) found = i;
+    if (is_in(*stack[i], "tensorflow/python/ops/script_ops.py") && stack[i]->function == "__call__")
+      found = i;
   }
   return found;
 }
@@ -102,7 +149,7 @@ int fetch_frame(const model::Stack& stack) {
 // Of all that a fetch calls, the hook wraps only collate_fn.
 bool is_in_collate(const model::Stack& from_fetch) {
   static const Pattern fetches_items(R"(^(__getitems?__|__iter__|__next__|<listcomp>|<genexpr>)$)");
-  if (from_fetch.size() < 2) return false;
+  if (from_fetch.size() < 2 || !is_in(*from_fetch[0], "/fetch.py")) return false;
   if (model::is_hook_file(from_fetch[1]->file)) return true;
   // Without the hook, the map-style fetcher is told by its place in the file.
   constexpr int kFirstLineOfMapFetcher = 46;

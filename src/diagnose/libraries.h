@@ -14,13 +14,17 @@ std::optional<Work> work_of_library(const model::Frame& frame);
 // PyTorch itself, compiled graphs and thin wrappers: frames that a tensor operation passes through.
 bool is_tensor_plumbing(const model::Frame& frame);
 
+// TensorFlow, Keras, JAX and the libraries of layers and optimizers built on them.
+bool is_graph_framework(const model::Frame& frame);
+
 // Computes on the CPU wherever the model is: NumPy, Pillow, most of the standard library.
 bool is_host_library(const model::Frame& frame);
 
 bool is_module_call(const model::Frame& frame);
 bool is_queue_wait(const model::Frame& frame);
+bool is_thread_wait(const model::Frame& frame);
 
-// The position of the frame in which a DataLoader fetches a batch, or -1.
+// The position of the frame in which a DataLoader fetches or a graph calls Python, or -1.
 int fetch_frame(const model::Stack& stack);
 bool is_in_collate(const model::Stack& from_fetch);
 bool is_in_sampler(const model::Stack& stack);

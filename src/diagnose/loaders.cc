@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/statistics.h"
+#include "base/text.h"
 #include "diagnose/libraries.h"
 #include "diagnose/source_code.h"
 
@@ -32,6 +33,7 @@ void read_settings(Loader& loader, const model::Run& run, const model::Process& 
   const model::Note* note = note_about(process, "loader", loader.id);
   loader.iterated_at = place_in(run, note_about(process, "iterated", loader.id));
   if (note == nullptr) return;
+  loader.is_tf_data = !note->text("stages").empty();
   loader.summary = {.where = place_in(run, note),
                     .dataset = note->text("dataset"),
                     .workers = static_cast<int>(note->integer("workers").value_or(0)),
@@ -142,6 +144,27 @@ void average_fetches(Loader& loader, const model::Note* batch) {
       *loader.samples_per_batch * std::max(loader.summary.workers, 1) / loader.fetch_ms * 1000;
 }
 
+// tf.data calls Python on threads of its own, and does not say for which pipeline.
+void profile_callbacks(Loader& loader, const model::Run& run, const model::Process& process,
+                       Interval window) {
+  std::vector<Interval> for_model;
+  for (const Span& span : process.spans) {
+    if (span.kind != SpanKind::Fetch || !window.contains(span.start)) continue;
+    if (frameworks::is_called_by_model(span)) {
+      for_model.push_back(span.interval());
+    } else {
+      loader.fetch_ms += ratio(to_ms(span.inner), loader.batches);
+    }
+  }
+  const IntervalSet times = IntervalSet({window}).without(IntervalSet(std::move(for_model)));
+  std::vector<const model::Sample*> samples;
+  for (const model::Sample& sample : process.samples) {
+    if (times.contains(sample.time)) samples.push_back(&sample);
+  }
+  loader.profile = profile_of(samples, run.stacks);
+  loader.fetch_cpu_ms = loader.fetch_ms * loader.profile.share_in(ThreadState::Running);
+}
+
 Loader describe_loader(int id, const std::vector<const Pass*>& passes, const model::Run& run,
                        const model::Process& process, const Steps& steps, Interval window) {
   Loader loader{.id = id, .workers = workers_of(id, run, process)};
@@ -166,6 +189,11 @@ Loader describe_loader(int id, const std::vector<const Pass*>& passes, const mod
     }
   }
   loader.in_background = thread != steps.thread;
+  if (loader.is_tf_data) {
+    if (contains(note_about(process, "loader", id)->text("stages"), "Map"))
+      profile_callbacks(loader, run, process, window);
+    return loader;
+  }
 
   std::vector<const model::Sample*> samples;
   if (loader.workers.empty()) gather(loader, samples, process, IntervalSet(own_time), thread);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "diagnose/frameworks/background.h"
+
 namespace stoker::diagnose {
 namespace {
 
@@ -19,6 +21,7 @@ class SpanReader {
   explicit SpanReader(const FetchStarts& fetch_starts) : fetch_starts_(fetch_starts) {}
 
   void add(const Span& span) {
+    if (frameworks::is_whole_step(span)) return add(span, Work::Forward);
     switch (span.kind) {
       case SpanKind::LoaderStart:
         pass_started_[span.subject] = span.start;
@@ -108,6 +111,30 @@ std::vector<Segment> flatten(std::vector<Segment> nested, Interval window) {
   return flat;
 }
 
+// What the thread does while the model runs on in the background costs nothing.
+std::vector<Segment> with_background(const std::vector<Segment>& segments,
+                                     const IntervalSet& background) {
+  std::vector<Segment> cut;
+  auto part = background.parts().begin();
+  for (Segment segment : segments) {
+    for (; part != background.parts().end() && part->start < segment.time.end; ++part) {
+      const Interval shared = part->within(segment.time);
+      if (shared.length() > 0) {
+        if (shared.start > segment.time.start)
+          cut.push_back({{segment.time.start, shared.start}, segment.phase});
+        // A compilation's own threads would be taken for the model's.
+        const bool compiles = segment.phase.work == Work::Compile;
+        cut.push_back(
+            {shared, compiles ? segment.phase : Phase{.work = Work::Forward, .overlapped = true}});
+        segment.time.start = shared.end;
+      }
+      if (part->end > segment.time.end) break;
+    }
+    if (segment.time.length() > 0) cut.push_back(segment);
+  }
+  return cut;
+}
+
 std::optional<Work> as_landmark(const Phase& phase) {
   if (is_loader_work(phase.work)) return Work::LoaderWait;
   if (phase.work == Work::Backward || phase.work == Work::Optimizer) return phase.work;
@@ -133,7 +160,10 @@ std::vector<Segment> cut_into_segments(const model::Process& process, const Step
     if (span.thread == steps.thread) reader.add(span);
   }
   std::vector<Segment> segments = flatten(reader.nested(), window);
+  if (steps.framework.is_jax())
+    segments = with_background(segments, frameworks::background_work(process, steps, window).time);
   for (Segment& segment : segments) {
+    segment.phase.framework = &steps.framework;
     segment.phase.evaluating = steps.evaluation.contains(segment.time.start);
   }
   note_neighbours(segments.begin(), segments.end(), &Phase::after);

@@ -17,6 +17,8 @@ struct Phase {
   // Between spans, the nearest of LoaderWait, Backward and Optimizer on either side.
   Work after = Work::Unexplained;
   Work before = Work::Unexplained;
+  bool overlapped = false;  // The model ran in the background, whatever the thread was doing.
+  const frameworks::Framework* framework = nullptr;
 
   bool is_gap() const { return work == Work::Unexplained; }
   auto operator<=>(const Phase&) const = default;

@@ -57,6 +57,14 @@ StackReading StackReader::read(const model::Stack& stack) {
   StackReading reading{.user = user < 0 ? nullptr : stack[user],
                        .in_sampler = is_in_sampler(stack)};
 
+  std::copy_if(stack.begin(), stack.end(), std::back_inserter(reading.callers),
+               [](const model::Frame* frame) { return model::is_user_file(frame->file); });
+  const auto callee = std::find_if(stack.begin() + user + 1, stack.end(), [](const auto* frame) {
+    return !model::is_hook_file(frame->file) && !frame->file.ends_with("/contextlib.py");
+  });
+  reading.in_eager_operation = user >= 0 && callee != stack.end() && is_graph_framework(**callee);
+  reading.waits_on_thread = !stack.empty() && is_thread_wait(*stack.back());
+
   // What starts the script, such as `python -m cProfile`, lies above all of it and claims nothing.
   int script = 0;
   while (script < user && !model::is_user_file(stack[script]->file)) ++script;
@@ -82,6 +90,7 @@ StackReading StackReader::read(const model::Stack& stack) {
     if (work) reading.work = work;
     if (is_module_call(frame)) reading.work = Work::Forward;
     reading.waits_on_queue |= is_queue_wait(frame);
+    if (reading.in_eager_operation) continue;
     reading.through_framework |= !is_tensor_plumbing(frame);
     reading.in_host_library |= is_host_library(frame);
     // These are modules too, and no part of the model.

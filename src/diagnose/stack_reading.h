@@ -13,7 +13,10 @@ struct StackReading {
   // Absent if it is a bare line: the user's own, running Python or a tensor operation.
   std::optional<Work> work;
   const model::Frame* user = nullptr;  // The innermost of the user's frames.
+  model::Stack callers;                // The user's frames, that one included.
   bool in_module = false;
+  bool in_eager_operation = false;  // The user's line has called into TensorFlow or JAX.
+  bool waits_on_thread = false;
   bool in_sampler = false;
   bool in_host_library = false;
   bool waits_on_queue = false;

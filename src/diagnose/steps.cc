@@ -210,6 +210,7 @@ int Steps::step_at(Nanos time) const {
 Steps find_steps(const model::Process& process) {
   Spans spans = loop_spans(process.spans);
   Steps steps{.thread = training_thread(spans, process.pid), .passes = find_passes(spans)};
+  steps.framework = frameworks::framework_of(process);
   std::erase_if(spans, [&](const Span* span) { return span->thread != steps.thread; });
   const std::unordered_set<const Span*> evaluating = evaluation_spans(steps.passes);
   steps.evaluation = evaluation_time(spans, evaluating);

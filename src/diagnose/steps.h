@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/frameworks/framework.h"
 #include "diagnose/passes.h"
 #include "model/run.h"
 
@@ -20,6 +21,7 @@ struct Steps {
   std::optional<int> main_loader;
   std::vector<Pass> passes;
   IntervalSet evaluation;
+  frameworks::Framework framework;
 
   int step_at(Nanos time) const;
 };

@@ -20,6 +20,7 @@ def _is_users(frame: FrameType) -> bool:
         file.startswith((_HOOK_FOLDER, _STANDARD_LIBRARY, "<frozen"))
         or "/site-packages/" in file
         or "/dist-packages/" in file
+        or "/__autograph_generated_file" in file
         or str(frame.f_globals.get("__name__")).startswith("torch.")
     )
 

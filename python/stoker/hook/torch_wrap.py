@@ -7,13 +7,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from . import framework_wrap
 from .channel import channel
-from .guard import give_up, hide_this_frame
+from .guard import give_up
 
 torch: Any = sys.modules["torch"]
-
-Before = Callable[[tuple[Any, ...], dict[str, Any]], Any]
-After = Callable[[Any, Any, bool], object]
 
 # torch.compile reads this as the constant True while it traces, and so sees none of the hook.
 is_tracing: Callable[[], bool] = (
@@ -22,46 +20,8 @@ is_tracing: Callable[[], bool] = (
     or bool
 )
 
-
-def observed(original: Callable[..., Any], before: Before, after: After | None = None) -> Any:
-    """Calls `before(args, kwargs)`, then `original`, then `after(token, result, failed)`.
-
-    `token` is what `before` returned; if that is None, `after` is skipped.
-    """
-
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if is_tracing() or not channel.enabled:
-            return original(*args, **kwargs)
-        token = result = None
-        try:
-            token = before(args, kwargs)
-        except Exception as error:
-            give_up(error)
-        failed = True
-        try:
-            result = original(*args, **kwargs)
-            failed = False
-            return result
-        except BaseException as error:
-            hide_this_frame(error)
-            raise
-        finally:
-            if token is not None and after is not None:
-                try:
-                    after(token, result, failed)
-                except Exception as error:
-                    give_up(error)
-
-    return wrapper
-
-
-def observe(owner: Any, name: str, before: Before, after: After | None = None) -> bool:
-    """Replaces `owner.name`. A PyTorch that lacks it loses detail and nothing else."""
-    original = getattr(owner, name, None)
-    if original is None:
-        return False
-    setattr(owner, name, functools.wraps(original)(observed(original, before, after)))
-    return True
+observed = functools.partial(framework_wrap.observed, is_tracing=is_tracing)
+observe = functools.partial(framework_wrap.observe, is_tracing=is_tracing)
 
 
 def callback(function: Callable[..., None]) -> Callable[..., None]:

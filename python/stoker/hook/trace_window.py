@@ -32,6 +32,8 @@ class TraceWindow:
         self._steps = 0
         self._since = 0
         self._attempts = 0
+        self._updated = True
+        self._has_optimizer = False
 
     def _start(self) -> None:
         raise NotImplementedError
@@ -53,6 +55,15 @@ class TraceWindow:
             self._steps += 1
             # The first step warms the profiler up.
             self._act(self._finish if self._steps > self._steps_wanted else self._next_step)
+
+    def after_update(self) -> None:
+        self._updated = self._has_optimizer = True
+
+    def before_gradient(self) -> None:
+        """In place of `step`, where a step may take several gradients."""
+        if self._updated or not self._has_optimizer:
+            self._updated = False
+            self.step()
 
     def unsettle(self) -> None:
         """A compilation is no part of the steady state."""

@@ -1,0 +1,27 @@
+"""`--trace-steps` for JAX."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .framework_step import loaded
+from .framework_trace import XPlaneWindow
+
+_PROFILER = "jax._src.profiler"
+
+
+class JaxWindow(XPlaneWindow):
+    def _open_session(self) -> Any:
+        options = loaded(_PROFILER).ProfileOptions()
+        options.python_tracer_level = 0
+        return loaded(_PROFILER)._profiler.ProfilerSession(options)
+
+    def _label_step(self, number: int) -> Any:
+        return loaded(_PROFILER).StepTraceAnnotation("train", step_num=number)
+
+
+window = JaxWindow()
+
+
+def install() -> None:
+    window.give_way_to(loaded(f"{_PROFILER}:_profiler"), "ProfilerSession")

@@ -1,0 +1,27 @@
+"""`--trace-steps` for TensorFlow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .framework_step import loaded
+from .framework_trace import XPlaneWindow
+
+_PROFILER = "tensorflow.python.profiler.internal._pywrap_profiler"
+
+
+class TensorFlowWindow(XPlaneWindow):
+    def _open_session(self) -> Any:
+        session = loaded(_PROFILER).ProfilerSession()
+        session.start("", {"python_tracer_level": 0})
+        return session
+
+    def _label_step(self, number: int) -> Any:
+        return loaded("tensorflow.python.profiler.trace").Trace("train", step_num=number, _r=1)
+
+
+window = TensorFlowWindow()
+
+
+def install() -> None:
+    window.give_way_to(loaded(_PROFILER), "ProfilerSession")

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/pattern.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "diagnose/frameworks/causes.h"
+#include "diagnose/rules/input_fixes.h"
+#include "diagnose/rules/wording.h"
+#include "diagnose/source_code.h"
+#include "diagnose/thresholds.h"
+
+namespace stoker::diagnose::frameworks {
+namespace {
+
+constexpr double kSpareCore = 0.6;
+
+// The user's lines that add stages of these kinds, in the pipeline's order.
+std::vector<model::Location> stages_like(const rules::Input& input, const char* kinds) {
+  const Pattern wanted(kinds);
+  std::vector<model::Location> stages;
+  for (const model::Note* note : input.training.process.notes_on("stage")) {
+    const std::optional<model::Frame> place = note->place();
+    if (!place || note->integer("id") != input.loader.id || !wanted.found_in(note->text("kind")))
+      continue;
+    if (std::none_of(stages.begin(), stages.end(), [&](auto& s) { return s.frame == *place; }))
+      stages.insert(stages.begin(), locate(input.training.run.sources, *place));
+  }
+  return stages;
+}
+
+bool runs_in(const LoadingProfile::Line& line, std::string_view function_or_file) {
+  return std::any_of(line.stack.begin(), line.stack.end(), [&](const model::Frame* frame) {
+    return frame->function == function_or_file || frame->file.ends_with(function_or_file);
+  });
+}
+
+void blame_python(const rules::Input& input, const LoadingProfile::Line& line,
+                  model::Finding& finding) {
+  rules::point_at(line, input, finding);
+  finding.evidence.push_back(
+      fmt::format("the pipeline runs {} of Python for each batch, which takes {} to use",
+                  format_ms(input.loader.fetch_ms), format_ms(input.use_ms)));
+  const bool waits = input.loader.profile.share_in(model::ThreadState::Asleep) > threshold::kMostly;
+  const bool generates = runs_in(line, "generator_py_func");
+  if (runs_in(line, "py_dataset_adapter.py")) {
+    finding.fixes.push_back(
+        {waits ? "Load several batches at once: give the PyDataset more workers."
+               : "Make it cheaper, or give the PyDataset workers and use_multiprocessing=True.",
+         !waits, finding.cost_ms});
+  } else if (!waits) {
+    finding.fixes = {
+        {"Write it in NumPy's or TensorFlow's operations, for the whole batch: Python runs on one "
+         "thread at a time, whatever num_parallel_calls says.",
+         false, finding.cost_ms},
+        {"If nothing up to here is random, put .cache() after it.", false, finding.cost_ms}};
+    return;
+  } else if (generates) {
+    finding.fixes.push_back(
+        {"Have the generator yield only names, and load them in a map with num_parallel_calls.",
+         false, finding.cost_ms});
+  } else {
+    const std::vector<model::Location> maps = stages_like(input, "^Map$");
+    if (maps.size() == 1) finding.where = maps.front();
+    finding.fixes.push_back(
+        {"Give the map num_parallel_calls, or more of them: its calls mostly wait.", false,
+         finding.cost_ms});
+  }
+  if (!waits) return;
+  finding.cause = "too-few-workers";
+  finding.title = "The input pipeline waits for too few items at a time";
+}
+
+// TensorFlow's own threads have no Python stacks, so a stage is named only if it is the only one.
+void blame_stages(const rules::Input& input, model::Finding& finding) {
+  const std::vector<model::Location> working = stages_like(input, "Map|Interleave|Filter");
+  const std::vector<model::Location> serial = stages_like(input, "^(Map|FlatMap|Interleave)$");
+  if (working.size() == 1) {
+    finding.where = working.front();
+  } else if (!working.empty()) {
+    std::vector<std::string> places;
+    places.reserve(working.size());
+    for (const model::Location& stage : working) places.push_back(rules::short_place(stage.frame));
+    finding.evidence.push_back(fmt::format(
+        "its work is done at {}; --trace-steps 5 times each stage", join(places, ", ")));
+  }
+  const model::HostSummary& host = input.training.host;
+  const double used = host.job_cores.value_or(1);
+  const double idle = host.cores.value_or(0) - used - host.other_cores.value_or(0);
+  if (used < threshold::kMostly && idle >= kSpareCore) {
+    finding.evidence.push_back(fmt::format(
+        "the job uses {:.1f} cores, so the pipeline is waiting too, perhaps for storage", used));
+    finding.fixes.push_back(
+        {"Read several files at once (num_parallel_reads, or interleave with num_parallel_calls), "
+         "or copy the data to a local disk.",
+         true, finding.cost_ms});
+    return;
+  }
+  if (!serial.empty() && idle >= kSpareCore) {
+    finding.cause = "too-few-workers";
+    finding.title = "The input pipeline works on one item at a time";
+    if (serial.size() == 1) finding.where = serial.front();
+    finding.fixes.push_back(
+        {fmt::format("Give map and interleave num_parallel_calls=tf.data.AUTOTUNE ({:.1f} of {} "
+                     "cores are idle).",
+                     idle, format_number(*host.cores)),
+         true, finding.cost_ms});
+  }
+  finding.fixes.push_back(
+      {"Do less for each item: .cache() after the stages that are not random, and .batch() before "
+       "a map that can take whole batches.",
+       false, finding.cost_ms});
+}
+
+}  // namespace
+
+model::Finding slow_pipeline(const rules::Input& input, double wait_ms) {
+  model::Finding finding = rules::wait_finding("slow-item", "The input pipeline is slow", input);
+  finding.cost_ms = wait_ms;
+  if (input.loader.iterated_at) finding.where = input.loader.iterated_at;
+  const LoadingProfile::Line* line = rules::costliest_line(input.loader);
+  if (line != nullptr && input.loader.fetch_ms > threshold::kMostly * input.wait_ms_per_batch()) {
+    blame_python(input, *line, finding);
+  } else {
+    finding.evidence.push_back(
+        fmt::format("the loop waits {} for each batch, which takes {} to use",
+                    format_ms(input.wait_ms_per_batch()), format_ms(input.use_ms)));
+    blame_stages(input, finding);
+  }
+  if (stages_like(input, "^Prefetch$").empty()) {
+    finding.fixes.push_back({"End the pipeline with .prefetch(tf.data.AUTOTUNE).", false,
+                             std::min(wait_ms, input.use_ms * input.batches_per_step)});
+  }
+  return finding;
+}
+
+}  // namespace stoker::diagnose::frameworks
