@@ -154,6 +154,7 @@ void profile_callbacks(Loader& loader, const model::Run& run, const model::Proce
       for_model.push_back(span.interval());
     } else {
       loader.fetch_ms += ratio(to_ms(span.inner), loader.batches);
+      loader.fetch_cpu_ms += ratio(to_ms(span.cpu), loader.batches);
     }
   }
   const IntervalSet times = IntervalSet({window}).without(IntervalSet(std::move(for_model)));
@@ -162,7 +163,6 @@ void profile_callbacks(Loader& loader, const model::Run& run, const model::Proce
     if (times.contains(sample.time)) samples.push_back(&sample);
   }
   loader.profile = profile_of(samples, run.stacks);
-  loader.fetch_cpu_ms = loader.fetch_ms * loader.profile.share_in(ThreadState::Running);
 }
 
 Loader describe_loader(int id, const std::vector<const Pass*>& passes, const model::Run& run,

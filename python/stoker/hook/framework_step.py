@@ -34,7 +34,10 @@ def subject_of(name: str) -> int:
 
 def note_step(framework: str, style: str) -> None:
     channel.note_once("step", framework=framework, style=style, **calling_place())
-    channel.note_once("trainer", rank=os.environ.get("RANK"))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible == "" or (framework == "jax" and os.environ.get("JAX_PLATFORMS") == "cpu"):
+        visible = "none"
+    channel.note_once("trainer", rank=os.environ.get("RANK"), visible_gpus=visible)
 
 
 def note_compilation(name: str, change: str | None, reason: str | None) -> None:

@@ -38,6 +38,9 @@ class Progress:
         self._time = 0
         self._others_cpu = 0
 
+    def forget(self) -> None:
+        self._output = None
+
     def since_last_step(self, outputs: Any, now: int) -> tuple[int, int]:
         """The time for which the last step surely ran on, and the CPU time that it can have had."""
         others_cpu = process_time_ns() - thread_time_ns()

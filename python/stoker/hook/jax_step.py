@@ -5,6 +5,7 @@ Compiled functions are not wrapped: JAX calls a hook after each, which it has fo
 
 from __future__ import annotations
 
+import atexit
 import math
 import os
 import sys
@@ -64,7 +65,20 @@ def install() -> None:
     observe(loaded("jax._src.pjit"), "_run_python_pjit", _before_slow_call, _after_slow_call)
     api = loaded("jax._src.api")
     if hasattr(getattr(api, "_post_hook_state", None), "get_global"):
-        api._post_hook_state = _ChainedHook(api._post_hook_state)
+        setting = api._post_hook_state
+        api._post_hook_state = _ChainedHook(setting)
+        atexit.register(_let_go, api, setting)
+
+
+def _let_go(api: Any, setting: Any) -> None:
+    """JAX waits for queued work when its last array goes. If one is left, the exit may crash."""
+    _progress.forget()
+    _trainers.clear()
+    api._post_hook_state = setting
+    if setting.get_global() is _after_fast_call:
+        setting.set_global(None)
+    if setting.get_local() is _after_fast_call:
+        setting.set_local(None)
 
 
 def _is_being_compiled() -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from time import monotonic_ns
+from time import monotonic_ns, thread_time_ns
 from typing import Any
 
 from . import channel as events
@@ -19,6 +19,7 @@ class _Calls:
     def __init__(self) -> None:
         self.count = 0
         self.length = 0
+        self.cpu = 0
         self.reported = 0
 
 
@@ -45,16 +46,17 @@ def _after_insert(_: bool, token: str, _failed: bool) -> None:
     _in_model.add(token)
 
 
-def _before_call(args: tuple[Any, ...], _: Any) -> tuple[int, int]:
-    return _IN_MODEL if args[1] in _in_model else _IN_PIPELINE, monotonic_ns()
+def _before_call(args: tuple[Any, ...], _: Any) -> tuple[int, int, int]:
+    return _IN_MODEL if args[1] in _in_model else _IN_PIPELINE, thread_time_ns(), monotonic_ns()
 
 
-def _after_call(token: tuple[int, int], _result: Any, _failed: bool) -> None:
-    caller, start = token
+def _after_call(token: tuple[int, int, int], _result: Any, _failed: bool) -> None:
+    caller, cpu_start, start = token
     end = monotonic_ns()
     calls = _calls[caller]
     calls.count += 1
     calls.length += end - start
+    calls.cpu += thread_time_ns() - cpu_start
     if end - calls.reported >= _REPORT_EVERY_NS:
-        channel.span(events.FETCH, start, end, caller, inner=calls.length, amount=calls.count)
-        calls.count, calls.length, calls.reported = 0, 0, end
+        channel.span(events.FETCH, start, end, caller, 0, calls.cpu, calls.length, calls.count)
+        calls.count, calls.length, calls.cpu, calls.reported = 0, 0, 0, end

@@ -1,20 +1,16 @@
 #include "diagnose/frameworks/framework.h"
 
-#include <algorithm>
-
 namespace stoker::diagnose::frameworks {
 
 Framework framework_of(const model::Process& process) {
   using Kind = Framework::Kind;
   Framework framework;
-  const std::vector<const model::Note*> imported = process.notes_on("framework");
-  const bool has_torch = std::any_of(imported.begin(), imported.end(), [](const model::Note* note) {
-    return note->text("name") == "torch";
-  });
-  const std::vector<const model::Note*> steps = process.notes_on("step");
-  if (steps.empty() && !has_torch && !imported.empty())
+  std::set<std::string> imported;
+  for (const model::Note* note : process.notes_on("framework")) imported.insert(note->text("name"));
+  // A loop that only predicts takes its steps from its batches.
+  if (imported.contains("tensorflow") && !imported.contains("torch"))
     framework.kind = process.notes_on("compiled_call").empty() ? Kind::TensorFlow : Kind::Jax;
-  for (const model::Note* note : steps) {
+  for (const model::Note* note : process.notes_on("step")) {
     framework.kind = note->text("framework") == "jax" ? Kind::Jax : Kind::TensorFlow;
     framework.uses_sessions |= note->text("style") == "session";
     const std::optional<model::Frame> place = note->place();

@@ -12,7 +12,7 @@
 // - JAX's calls return early, so its spans have no length. `inner` is how long the step before is
 //   known to have run on, and `cpu` is the CPU time that other threads have had since.
 // - A Fetch span is a call from a graph to Python: by an input pipeline if `subject` is 0, else by
-//   the model. `inner` is the length of all such calls since the last that was reported.
+//   the model. `inner` and `cpu` are sums over all such calls since the last that was reported.
 namespace stoker::diagnose::frameworks {
 
 struct Framework {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "diagnose/frameworks/advice.h"
 #include "diagnose/frameworks/background.h"
 #include "diagnose/frameworks/causes.h"
 #include "diagnose/frameworks/trainers.h"
@@ -27,24 +27,33 @@ void explain_pipelines(const Training& training, std::vector<model::Finding>& fi
   }
 }
 
-void reword_fixes(const Training& training, model::Finding& finding) {
-  const bool is_jax = training.steps.framework.is_jax();
-  const bool has_data_loader = !training.loaders.empty() && !training.loaders.front().is_tf_data;
-  std::erase_if(finding.fixes, [&](const model::Fix& fix) {
-    return !has_data_loader && contains(fix.summary, "num_workers");
-  });
+void set_cost(model::Finding& finding, double cost_ms) {
+  finding.cost_ms = cost_ms;
   for (model::Fix& fix : finding.fixes) {
-    if (contains(fix.summary, "torch.distributed.checkpoint")) {
-      fix.summary =
-          is_jax ? "Write in the background, with Orbax's AsyncCheckpointer or a thread."
-                 : "Write in the background, with tf.train.CheckpointOptions(enable_async=True).";
-    } else if (contains(fix.summary, "into the Dataset") && !has_data_loader) {
-      fix.summary = is_jax
-                        ? "Do it for the whole batch in array operations, best inside the jax.jit "
-                          "function, do it less often, or prepare batches in other processes."
-                        : "Do it for the whole batch in tensor operations, do it less often, or "
-                          "move work on the data into a tf.data map.";
-    }
+    if (fix.saves_at_most_ms > cost_ms) fix.saves_at_most_ms = cost_ms;
+  }
+}
+
+// Some of the model's time is the framework's overhead. On a GPU only its idle part costs anything.
+void add_overheads(const Training& training, std::vector<model::Finding>& findings) {
+  double left_ms = exposed_ms(
+      training.ledger.where([](const Charge& each) { return is_model_work(each.work); }));
+  const std::size_t general = findings.size();
+  for (const auto rule : {python_in_graph, eager_step, costly_feeds, tiny_calls}) {
+    rules::MaybeFinding finding = rule(training);
+    if (!finding) continue;
+    const double cost_ms = std::min(finding->cost_ms.value_or(0), left_ms);
+    if (cost_ms < threshold::kWorthANote * training.step_ms) continue;
+    left_ms -= cost_ms;
+    set_cost(*finding, cost_ms);
+    findings.push_back(std::move(*finding));
+  }
+  // These charge for the same time without knowing what it goes on.
+  for (std::size_t i = 0; i < general; ++i) {
+    model::Finding& finding = findings[i];
+    if ((finding.cause == "launch-bound" || finding.cause == "cpu-fallback") &&
+        finding.cost_ms > left_ms)
+      set_cost(finding, left_ms);
   }
 }
 
@@ -55,9 +64,7 @@ void adapt_findings(const Training& training, std::vector<model::Finding>& findi
   explain_pipelines(training, findings);
   if (!training.steps.framework.is_pytorch()) {
     for (model::Finding& finding : findings) reword_fixes(training, finding);
-    for (const auto rule : {eager_step, costly_feeds, tiny_calls, python_in_graph}) {
-      if (rules::MaybeFinding finding = rule(training)) findings.push_back(std::move(*finding));
-    }
+    add_overheads(training, findings);
   }
   name_trainer_arguments(training, findings);
   rules::grade(findings, training.step_ms);

@@ -30,19 +30,27 @@ std::vector<model::Location> stages_like(const rules::Input& input, const char* 
   return stages;
 }
 
-bool runs_in(const LoadingProfile::Line& line, std::string_view function_or_file) {
-  return std::any_of(line.stack.begin(), line.stack.end(), [&](const model::Frame* frame) {
-    return frame->function == function_or_file || frame->file.ends_with(function_or_file);
-  });
+bool runs_in(const LoadingProfile::Line* line, std::string_view function_or_file) {
+  return line != nullptr &&
+         std::any_of(line->stack.begin(), line->stack.end(), [&](const model::Frame* frame) {
+           return frame->function == function_or_file || frame->file.ends_with(function_or_file);
+         });
 }
 
-void blame_python(const rules::Input& input, const LoadingProfile::Line& line,
-                  model::Finding& finding) {
-  rules::point_at(line, input, finding);
+void blame_python(const rules::Input& input, model::Finding& finding) {
+  const Loader& loader = input.loader;
+  const LoadingProfile::Line* line = rules::costliest_line(loader);
+  const std::vector<model::Location> all_maps = stages_like(input, "Map");
+  if (all_maps.size() == 1) finding.where = all_maps.front();
+  if (line != nullptr) rules::point_at(*line, input, finding);
   finding.evidence.push_back(
       fmt::format("the pipeline runs {} of Python for each batch, which takes {} to use",
-                  format_ms(input.loader.fetch_ms), format_ms(input.use_ms)));
-  const bool waits = input.loader.profile.share_in(model::ThreadState::Asleep) > threshold::kMostly;
+                  format_ms(loader.fetch_ms), format_ms(input.use_ms)));
+  // Parallel calls that queue for the GIL are long too, and between them keep one core busy.
+  const double batch_ms = input.wait_ms_per_batch() + input.use_ms;
+  const bool waits =
+      loader.fetch_cpu_ms < threshold::kMostly * std::min(loader.fetch_ms, batch_ms) &&
+      loader.profile.cpu_share() < threshold::kMostly;
   const bool generates = runs_in(line, "generator_py_func");
   if (runs_in(line, "py_dataset_adapter.py")) {
     finding.fixes.push_back(
@@ -119,9 +127,8 @@ model::Finding slow_pipeline(const rules::Input& input, double wait_ms) {
   model::Finding finding = rules::wait_finding("slow-item", "The input pipeline is slow", input);
   finding.cost_ms = wait_ms;
   if (input.loader.iterated_at) finding.where = input.loader.iterated_at;
-  const LoadingProfile::Line* line = rules::costliest_line(input.loader);
-  if (line != nullptr && input.loader.fetch_ms > threshold::kMostly * input.wait_ms_per_batch()) {
-    blame_python(input, *line, finding);
+  if (input.loader.fetch_ms > threshold::kMostly * input.wait_ms_per_batch()) {
+    blame_python(input, finding);
   } else {
     finding.evidence.push_back(
         fmt::format("the loop waits {} for each batch, which takes {} to use",
