@@ -146,6 +146,16 @@ TEST(TensorFlow, AStageIsNamedOnlyIfNoOtherCouldBeAtFault) {
   EXPECT_TRUE(contains(join(finding.evidence, "\n"), "train.py:11, train.py:12"));
 }
 
+TEST(TensorFlow, AskingForAReadyBatchIsNoFaultOfThePipeline) {
+  MadeUpJob job = job_in("tensorflow");
+  job.note("loader", {{"id", "1"}, {"stages", "Prefetch Batch"}});
+  for (int step = 0; step < 4 * kSteps; ++step) {
+    job.batch(0.3);
+    call_graph(job, 2);
+  }
+  EXPECT_EQ(job.diagnose().verdict, Verdict::Healthy);
+}
+
 model::Finding finding_for_trainer(const std::string& source) {
   MadeUpJob job;
   job.source(source);

@@ -6,11 +6,17 @@ import os
 from typing import Any
 
 from .framework_wrap import observe
+from .options import options
 from .trace_window import TraceWindow
 
 
+def trace_folder() -> str:
+    """One for each process, since the profiler names its file after the host alone."""
+    return f"{options['evidence']}/{os.uname().nodename}-{os.getpid()}"
+
+
 class XPlaneWindow(TraceWindow):
-    """A subclass opens a session, whose `stop` returns the trace, and labels steps."""
+    """A subclass opens a session, exports its trace, and labels steps."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -18,6 +24,9 @@ class XPlaneWindow(TraceWindow):
         self._label: Any = None
 
     def _open_session(self) -> Any:
+        raise NotImplementedError
+
+    def _export(self, session: Any) -> None:
         raise NotImplementedError
 
     def _label_step(self, number: int) -> Any:
@@ -44,7 +53,7 @@ class XPlaneWindow(TraceWindow):
     def _stop(self, folder: str | None) -> None:
         self._end_label()
         session, self._session = self._session, None
-        trace = session.stop()
         if folder:
-            with open(f"{folder}/{os.uname().nodename}-{os.getpid()}.xplane.pb", "wb") as file:
-                file.write(trace)
+            self._export(session)
+        else:
+            session.stop()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .framework_step import loaded
-from .framework_trace import XPlaneWindow
+from .framework_trace import XPlaneWindow, trace_folder
 
 _PROFILER = "jax._src.profiler"
 
@@ -15,6 +15,10 @@ class JaxWindow(XPlaneWindow):
         options = loaded(_PROFILER).ProfileOptions()
         options.python_tracer_level = 0
         return loaded(_PROFILER)._profiler.ProfilerSession(options)
+
+    def _export(self, session: Any) -> None:
+        with open(trace_folder() + ".xplane.pb", "wb") as file:
+            file.write(session.stop())
 
     def _label_step(self, number: int) -> Any:
         return loaded(_PROFILER).StepTraceAnnotation("train", step_num=number)

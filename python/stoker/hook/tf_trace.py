@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .framework_step import loaded
-from .framework_trace import XPlaneWindow
+from .framework_trace import XPlaneWindow, trace_folder
 
 _PROFILER = "tensorflow.python.profiler.internal._pywrap_profiler"
 
@@ -13,8 +13,11 @@ _PROFILER = "tensorflow.python.profiler.internal._pywrap_profiler"
 class TensorFlowWindow(XPlaneWindow):
     def _open_session(self) -> Any:
         session = loaded(_PROFILER).ProfilerSession()
-        session.start("", {"python_tracer_level": 0})
+        session.start(trace_folder(), {"python_tracer_level": 0})
         return session
+
+    def _export(self, session: Any) -> None:
+        session.export_to_tb()
 
     def _label_step(self, number: int) -> Any:
         return loaded("tensorflow.python.profiler.trace").Trace("train", step_num=number, _r=1)

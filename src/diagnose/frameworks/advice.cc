@@ -38,6 +38,9 @@ constexpr std::array kRewordings = {
         "torch.set_num_threads", false,
         "Use fewer threads, with tf.config.threading.set_intra_op_parallelism_threads.",
         "Give each process cores of its own: JAX starts a thread for every core that it may use."},
+    Rewording{"torch.cuda.set_device", false,
+              "Give each process its own GPU, with CUDA_VISIBLE_DEVICES.",
+              "Give each process its own GPU, with CUDA_VISIBLE_DEVICES."},
 };
 
 }  // namespace

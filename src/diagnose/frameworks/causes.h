@@ -11,7 +11,10 @@ rules::MaybeFinding costly_feeds(const Training& training);
 rules::MaybeFinding tiny_calls(const Training& training);
 rules::MaybeFinding python_in_graph(const Training& training);
 
-// Why the loop waits `wait_ms` per step for a tf.data pipeline.
-model::Finding slow_pipeline(const rules::Input& input, double wait_ms);
+// Whether the wait for tf.data is no more than it costs to ask for a batch that is ready.
+bool is_price_of_asking(const rules::Input& input);
+
+// Why the loop waits for a tf.data pipeline.
+rules::MaybeFinding slow_pipeline(const rules::Input& input);
 
 }  // namespace stoker::diagnose::frameworks

@@ -6,24 +6,28 @@
 #include "diagnose/frameworks/background.h"
 #include "diagnose/frameworks/causes.h"
 #include "diagnose/frameworks/trainers.h"
+#include "diagnose/rules/input_fixes.h"
 #include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::frameworks {
 namespace {
 
-// The general rules have measured each wait, and ruled out the host and storage.
+bool blames_threads(const model::Finding& finding) {
+  return finding.cause == "thread-oversubscription";
+}
+
+// The host and storage come first, as for any loader. The other general rules assume workers.
 void explain_pipelines(const Training& training, std::vector<model::Finding>& findings) {
-  for (model::Finding& finding : findings) {
-    if (finding.cause != "slow-item" && finding.cause != "too-few-workers") continue;
-    const double wait_ms = finding.cost_ms.value_or(0);
-    const auto misfit = [&](const Loader& loader) {
-      return std::abs(rules::input_of(training, loader).wait_ms - wait_ms);
-    };
-    const auto loader =
-        std::min_element(training.loaders.begin(), training.loaders.end(),
-                         [&](const Loader& a, const Loader& b) { return misfit(a) < misfit(b); });
-    if (loader != training.loaders.end() && loader->is_tf_data)
-      finding = slow_pipeline(rules::input_of(training, *loader), wait_ms);
+  for (const Loader& loader : training.loaders) {
+    if (!loader.is_tf_data) continue;
+    const rules::Input input = rules::input_of(training, loader);
+    const rules::MaybeFinding starved = rules::starved_workers(input);
+    if (input.wait_ms <= 0 || (starved && !blames_threads(*starved)) ||
+        (!starved && rules::slow_storage(input)))
+      continue;
+    std::erase_if(findings,
+                  [&](const model::Finding& each) { return each.cost_ms == input.wait_ms; });
+    if (rules::MaybeFinding finding = slow_pipeline(input)) findings.push_back(std::move(*finding));
   }
 }
 
@@ -32,6 +36,19 @@ void set_cost(model::Finding& finding, double cost_ms) {
   for (model::Fix& fix : finding.fixes) {
     if (fix.saves_at_most_ms > cost_ms) fix.saves_at_most_ms = cost_ms;
   }
+}
+
+// These frameworks keep several pools of threads by design, and the loop sleeps while they work.
+// So only other ranks' threads, and workers kept from a CPU, are a cost.
+double cost_of_threads_ms(const Training& training) {
+  double cost_ms = training.trainers_on_host > 1 ? rules::trainer_cpu_wait_ms(training) : 0;
+  for (const Loader& loader : training.loaders) {
+    if (loader.is_tf_data) continue;
+    const rules::Input input = rules::input_of(training, loader);
+    const rules::MaybeFinding starved = rules::starved_workers(input);
+    if (starved && blames_threads(*starved)) cost_ms += input.wait_ms;
+  }
+  return cost_ms;
 }
 
 // Some of the model's time is the framework's overhead. On a GPU only its idle part costs anything.
@@ -63,7 +80,10 @@ void adapt_findings(const Training& training, std::vector<model::Finding>& findi
   if (training.trace != nullptr) return;
   explain_pipelines(training, findings);
   if (!training.steps.framework.is_pytorch()) {
-    for (model::Finding& finding : findings) reword_fixes(training, finding);
+    for (model::Finding& finding : findings) {
+      if (blames_threads(finding)) set_cost(finding, cost_of_threads_ms(training));
+      reword_fixes(training, finding);
+    }
     add_overheads(training, findings);
   }
   name_trainer_arguments(training, findings);

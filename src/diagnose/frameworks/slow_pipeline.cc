@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/pattern.h"
+#include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "diagnose/frameworks/causes.h"
@@ -121,9 +123,49 @@ void blame_stages(const rules::Input& input, model::Finding& finding) {
        false, finding.cost_ms});
 }
 
+// Each operation of the loop's lets go of the GIL, and a pipeline in Python then keeps it for a
+// while. The ledger has this as the model's time.
+double gil_stall_ms(const rules::Input& input) {
+  const Training& training = input.training;
+  if (&input.loader != &training.loaders.front() || input.loader.fetch_ms <= 0 ||
+      !training.device_name.empty())
+    return 0;
+  // Other loops wait for their kernels between spans too, and that cannot be told apart.
+  const Framework& framework = training.steps.framework;
+  if (framework.kind != Framework::Kind::TensorFlow || framework.eager_gradient) return 0;
+  std::vector<Interval> gaps;
+  for (const Segment& segment : training.segments) {
+    if (segment.phase.is_gap()) gaps.push_back(segment.time);
+  }
+  std::vector<Interval> ticks;
+  for (const model::Sample& sample : training.process.samples) {
+    if (sample.thread != training.steps.thread && sample.gil == model::Gil::Held)
+      ticks.push_back({sample.time - kMillisecond, sample.time + kMillisecond});
+  }
+  const IntervalSet held = IntervalSet(std::move(ticks)).within(IntervalSet(std::move(gaps)));
+  std::set<model::StackId> in_model;
+  for (const Charge* charge : training.ledger.of(Work::Forward)) in_model.insert(charge->stack);
+  int samples = 0;
+  int stalled = 0;
+  for (const model::Sample& sample : training.process.samples) {
+    if (sample.thread != training.steps.thread || !training.steady.window.contains(sample.time))
+      continue;
+    ++samples;
+    stalled += is_blocked(sample) && held.contains(sample.time) && in_model.contains(sample.stack);
+  }
+  return training.step_ms * ratio(stalled, samples);
+}
+
 }  // namespace
 
-model::Finding slow_pipeline(const rules::Input& input, double wait_ms) {
+bool is_price_of_asking(const rules::Input& input) {
+  return input.loader.is_tf_data && input.wait_ms_per_batch() < threshold::kHandoverMs;
+}
+
+rules::MaybeFinding slow_pipeline(const rules::Input& input) {
+  const double stall_ms = gil_stall_ms(input);
+  if (is_price_of_asking(input) && stall_ms < input.wait_ms) return std::nullopt;
+  const double wait_ms = input.wait_ms + stall_ms;
   model::Finding finding = rules::wait_finding("slow-item", "The input pipeline is slow", input);
   finding.cost_ms = wait_ms;
   if (input.loader.iterated_at) finding.where = input.loader.iterated_at;
@@ -134,6 +176,11 @@ model::Finding slow_pipeline(const rules::Input& input, double wait_ms) {
         fmt::format("the loop waits {} for each batch, which takes {} to use",
                     format_ms(input.wait_ms_per_batch()), format_ms(input.use_ms)));
     blame_stages(input, finding);
+  }
+  if (stall_ms > threshold::kWorthANote * wait_ms) {
+    finding.evidence.push_back(
+        fmt::format("{} of the cost is the loop waiting for the GIL, which the pipeline holds",
+                    format_ms(stall_ms)));
   }
   if (stages_like(input, "^Prefetch$").empty()) {
     finding.fixes.push_back({"End the pipeline with .prefetch(tf.data.AUTOTUNE).", false,

@@ -25,6 +25,10 @@ rules::MaybeFinding tiny_calls(const Training& training) {
   model::Finding finding = rules::finding_for(
       "launch-bound", "Each compiled call does too little for what it costs to make", training,
       pointers_to(calls));
+  for (const Loader& loader : training.loaders) {
+    const rules::Input input = rules::input_of(training, loader);
+    if (is_price_of_asking(input)) *finding.cost_ms += input.wait_ms;
+  }
   if (*finding.cost_ms < kLargeShare * training.step_ms) return std::nullopt;
   finding.fixes = {
       {training.steps.framework.is_jax() ? "Do more in each call: several steps in a jax.lax.scan, "
