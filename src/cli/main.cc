@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/compare_command.h"
 #include "cli/report_command.h"
 #include "cli/run_command.h"
+#include "cli/tune_command.h"
 #include "launch/child.h"
 
 namespace stoker::cli {
@@ -18,6 +20,8 @@ int dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands = {
       add_run(app, words),
       add_report(app),
+      add_tune(app, words),
+      add_compare(app),
   };
   try {
     std::reverse(words.begin(), words.end());

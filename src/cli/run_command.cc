@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "cli/setting_options.h"
 #include "launch/supervisor.h"
 
 namespace stoker::cli {
@@ -18,8 +19,10 @@ std::string check_seconds(const std::string& text) {
   return valid ? "" : text + " is not a positive number of seconds";
 }
 
+}  // namespace
+
 std::vector<std::string> take_job_command(const CLI::App& run, std::vector<std::string>& words) {
-  if (words.empty() || words.front() != "run") return {};
+  if (words.empty() || words.front() != run.get_name()) return {};
   auto word = words.begin() + 1;
   while (word != words.end() && word->starts_with('-') && *word != "--") {
     const CLI::Option* option = run.get_option_no_throw(*word);
@@ -31,8 +34,6 @@ std::vector<std::string> take_job_command(const CLI::App& run, std::vector<std::
   words.erase(word, words.end());
   return command;
 }
-
-}  // namespace
 
 Command add_run(CLI::App& app, std::vector<std::string>& words) {
   auto options = std::make_shared<launch::RunOptions>();
@@ -51,13 +52,15 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
                   "Profile N steady steps, for the kernels and the gaps between them")
       ->type_name("N")
       ->check(CLI::Range(1, kMostTracedSteps).description(""));
+  const auto take_settings = add_setting_options(*run);
   run->footer(
       "The job's command follows the options.\n"
       "Example: stoker run --stop-after 60 -- python train.py --epochs 90");
   options->command = take_job_command(*run, words);
-  return {run, [options] {
+  return {run, [options, take_settings] {
             if (options->command.empty())
               throw Error("no command to run; try `stoker run -- python train.py`");
+            take_settings(*options);
             return launch::run(*options);
           }};
 }

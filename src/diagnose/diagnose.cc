@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "diagnose/charts/charts.h"
+#include "diagnose/forecasts/forecasts.h"
 #include "diagnose/outcome.h"
 #include "diagnose/ranks.h"
 #include "diagnose/thresholds.h"
@@ -110,6 +111,7 @@ Diagnosis diagnose(const std::vector<model::Run>& runs, const Options& options) 
       measure(trainer);
       Diagnosis& rank = ranks.emplace_back(judge(trainer));
       rank.rank = rank_of(trainer.process, static_cast<int>(ranks.size()) - 1);
+      add_forecasts(trainer, options, rank);
       rank.charts = draw_charts(trainer);
       if (options.wants_timeline)
         rank.charts.tracks = draw_tracks(trainer, fmt::format("rank {}", rank.rank));
@@ -122,6 +124,7 @@ Diagnosis diagnose(const std::vector<model::Run>& runs, const Options& options) 
     diagnosis.not_measured.push_back(
         {"communication", "a rank's wait for the others is counted in its backward pass"});
   }
+  forecast_for_job(diagnosis);
   add_outcome(runs, options.state, diagnosis);
   return diagnosis;
 }

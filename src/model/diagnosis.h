@@ -9,6 +9,7 @@
 #include "model/charts.h"
 #include "model/device_use.h"
 #include "model/finding.h"
+#include "model/outlook.h"
 #include "model/run.h"
 
 namespace stoker::model {
@@ -148,6 +149,7 @@ struct Diagnosis {
   std::optional<TraceSummary> trace;
   Charts charts;
   std::vector<Finding> findings;
+  Outlook outlook;
   std::vector<std::string> fine;
   std::vector<NotMeasured> not_measured;
   std::vector<std::string> warnings;

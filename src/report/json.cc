@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include "report/json_text.h"
+#include "report/outlook.h"
 
 namespace stoker::report {
 namespace {
@@ -26,13 +27,7 @@ Json json(const model::Buckets& buckets) {
   return object;
 }
 
-Json json(const model::Fix& fix) {
-  Json speedup;
-  if (fix.ceiling)
-    speedup = {
-        {"kind", "ceiling"}, {"expected", nullptr}, {"low", 1.0}, {"high", json(*fix.ceiling)}};
-  return {{"summary", fix.summary}, {"changes_results", fix.changes_results}, {"speedup", speedup}};
-}
+Json json(const model::Fix& fix) { return fix_as_json(fix); }
 
 Json json(const model::ParameterCount& count) {
   return {
@@ -200,34 +195,34 @@ Json json(const model::TraceSummary& trace) {
 }  // namespace
 
 std::string to_json(const model::Diagnosis& diagnosis) {
-  const Json report = {
-      {"schema", kSchema},
-      {"verdict", name_of(diagnosis.verdict)},
-      {"reason", json(diagnosis.reason)},
-      {"sources", json(diagnosis.sources)},
-      {"job", json(diagnosis.job)},
-      {"rank", diagnosis.rank},
-      {"rank_count", diagnosis.rank_count},
-      {"steps", json(diagnosis.steps)},
-      {"startup_s", json(diagnosis.startup_s)},
-      {"warmup_s", json(diagnosis.warmup_s)},
-      {"epoch_s", diagnosis.epoch ? json(diagnosis.epoch->seconds) : Json()},
-      {"epoch_leaves_out", diagnosis.epoch ? json(diagnosis.epoch->leaves_out) : Json()},
-      {"ledger_ms", diagnosis.steps ? json(diagnosis.ledger_ms) : Json()},
-      {"exposed_ms", json(diagnosis.exposed_ms)},
-      {"findings", json(diagnosis.findings)},
-      {"ranks", json(diagnosis.ranks)},
-      {"devices", json(diagnosis.devices)},
-      {"trace", json(diagnosis.trace)},
-      {"loaders", json(diagnosis.loaders)},
-      {"model", json(diagnosis.model)},
-      {"host", json(diagnosis.host)},
-      {"processes", json(diagnosis.processes)},
-      {"hot_lines", json(diagnosis.hot_lines)},
-      {"fine", json(diagnosis.fine)},
-      {"not_measured", json(diagnosis.not_measured)},
-      {"warnings", json(diagnosis.warnings)},
-      {"counters", diagnosis.counters}};
+  Json report = {{"schema", kSchema},
+                 {"verdict", name_of(diagnosis.verdict)},
+                 {"reason", json(diagnosis.reason)},
+                 {"sources", json(diagnosis.sources)},
+                 {"job", json(diagnosis.job)},
+                 {"rank", diagnosis.rank},
+                 {"rank_count", diagnosis.rank_count},
+                 {"steps", json(diagnosis.steps)},
+                 {"startup_s", json(diagnosis.startup_s)},
+                 {"warmup_s", json(diagnosis.warmup_s)},
+                 {"epoch_s", diagnosis.epoch ? json(diagnosis.epoch->seconds) : Json()},
+                 {"epoch_leaves_out", diagnosis.epoch ? json(diagnosis.epoch->leaves_out) : Json()},
+                 {"ledger_ms", diagnosis.steps ? json(diagnosis.ledger_ms) : Json()},
+                 {"exposed_ms", json(diagnosis.exposed_ms)},
+                 {"findings", json(diagnosis.findings)},
+                 {"ranks", json(diagnosis.ranks)},
+                 {"devices", json(diagnosis.devices)},
+                 {"trace", json(diagnosis.trace)},
+                 {"loaders", json(diagnosis.loaders)},
+                 {"model", json(diagnosis.model)},
+                 {"host", json(diagnosis.host)},
+                 {"processes", json(diagnosis.processes)},
+                 {"hot_lines", json(diagnosis.hot_lines)},
+                 {"fine", json(diagnosis.fine)},
+                 {"not_measured", json(diagnosis.not_measured)},
+                 {"warnings", json(diagnosis.warnings)},
+                 {"counters", diagnosis.counters}};
+  add_outlook(diagnosis, report);
   return dump(report, 2) + "\n";
 }
 

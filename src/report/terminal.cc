@@ -9,6 +9,7 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/outlook.h"
 
 namespace stoker::report {
 namespace {
@@ -139,8 +140,7 @@ void write_finding(Page& page, const model::Finding& finding, int number,
     page.write("   - ", Ink::Dim).wrap(evidence, Ink::Dim).end_line();
   for (std::size_t i = 0; i < std::min(finding.fixes.size(), kMostFixes); ++i) {
     const model::Fix& fix = finding.fixes[i];
-    const std::string gain =
-        fix.ceiling ? fmt::format(" At most {:.1f}x faster.", *fix.ceiling) : "";
+    const std::string gain = describe_gain(fix);
     page.write(i == 0 ? "   Fix: " : "   Or:  ", Ink::Green).wrap(fix.summary + gain).end_line();
   }
 }
@@ -240,6 +240,7 @@ std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::stri
   write_headline(page, diagnosis);
   if (diagnosis.steps) write_ledger(page, diagnosis);
   write_findings(page, diagnosis);
+  write_outlook(page, diagnosis);
   if (diagnosis.steps || diagnosis.trace) write_facts(page, diagnosis);
   if (!diagnosis.hot_lines.empty() && diagnosis.verdict != model::Verdict::Failed)
     write_hot_lines(page, diagnosis);

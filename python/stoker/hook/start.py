@@ -13,6 +13,7 @@ from .guard import guarded
 from .imports import when_imported
 from .options import read_options
 from .places import raising_place
+from .settings import apply_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ def start(folder: str) -> None:
     channel.note("python", version=sys.version.split()[0])
     os.register_at_fork(after_in_child=guarded(channel.after_fork))
     _allow_sampling(folder)
+    apply_settings()
     _time_collections()
     atexit.register(guarded(_report_exception))
     when_imported("torch", _watch_torch)

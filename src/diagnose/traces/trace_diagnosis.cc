@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "diagnose/charts/charts.h"
+#include "diagnose/forecasts/forecasts.h"
 #include "diagnose/summaries.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/traces/trace_ledger.h"
@@ -172,6 +173,7 @@ TracedRank diagnose_trace(model::Trace trace, const Options& options,
   }
   if (diagnosis.reason.empty()) reach_verdict(training, diagnosis);
 
+  if (diagnosis.steps) add_forecasts(training, options, diagnosis);
   diagnosis.charts = draw_charts(training);
   if (options.wants_timeline) {
     const std::string name = fmt::format("rank {}", diagnosis.rank);

@@ -94,7 +94,8 @@ function drawPage() {
   document.title = `${sentence(report.verdict)}: ${subject} · Stoker`;
   fill(document.querySelector("main"), {}, [
     html(".top", {}, html("span.brand", {}, "Stoker"), html("code", {}, subject)),
-    verdictSection(), report.findings.map(findingCard), timeSection(), ranksSection(), flameSection(),
+    verdictSection(), report.findings.map(findingCard), outlookSection(),
+    timeSection(), ranksSection(), flameSection(),
     linesSection(), devicesSection(), traceSection(), setupSection(), remarksSection(),
   ]);
   showTips();
