@@ -4,12 +4,14 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "examine/examine.h"
 #include "report/exports.h"
 #include "report/html.h"
 #include "report/json.h"
 #include "report/terminal.h"
+#include "tune/what_if.h"
 
 namespace stoker::cli {
 
@@ -21,11 +23,15 @@ struct ReportOptions {
   std::string html;
   std::string timeline;
   std::string folded;
+  std::vector<std::string> what_if;
 };
 
 int print_report(const ReportOptions& options) {
-  const model::Diagnosis diagnosis =
-      examine::examine(options.paths, {.wants_timeline = !options.timeline.empty()});
+  diagnose::Options wanted{.wants_timeline = !options.timeline.empty()};
+  if (!options.what_if.empty()) wanted.what_if = tune::parse_what_if(options.what_if);
+  const model::Diagnosis diagnosis = examine::examine(options.paths, wanted);
+  if (wanted.what_if && !diagnosis.outlook.what_if)
+    throw Error(options.paths.front() + ": has no steps for --what-if to replay");
   if (!options.html.empty())
     write_output(options.html, report::to_html(diagnosis), report::kHtmlMark);
   if (!options.timeline.empty())
@@ -54,6 +60,11 @@ Command add_report(CLI::App& app) {
       ->type_name("FILE");
   report->add_option("--folded", options->folded, "Write folded stacks, for flame graph tools")
       ->type_name("FILE");
+  report
+      ->add_option("--what-if", options->what_if,
+                   "Forecast settings, cores=N or storage=PATH, as loader.num_workers=8,cores=16")
+      ->type_name("NAME=VALUE,...")
+      ->allow_extra_args(false);
   report
       ->add_option("PATH", options->paths,
                    "The files or folders of one job; their content gives their kind")

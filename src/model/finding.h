@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "model/outlook.h"
 #include "model/stacks.h"
 
 namespace stoker::model {
@@ -17,7 +19,10 @@ struct Fix {
   std::string summary;
   bool changes_results = false;
   std::optional<double> saves_at_most_ms;
-  std::optional<double> ceiling;  // The speed-up that this would give.
+  std::optional<double> ceiling;           // The speed-up that this would give.
+  std::map<std::string, std::string> set;  // The settings that apply it, if Stoker can.
+  std::optional<double> loading_share;     // The part of a batch's loading that it does away with.
+  std::optional<Speedup> forecast;
 };
 
 enum class Severity { Problem, Note };
@@ -31,6 +36,7 @@ struct Finding {
   std::vector<Fix> fixes;
   Severity severity = Severity::Note;
   std::vector<int> ranks;
+  std::optional<int> loader;  // The id of the one that it is about.
 
   bool is_problem() const { return severity == Severity::Problem; }
   bool is_fault() const { return is_problem() && !cost_ms; }

@@ -53,7 +53,8 @@ MaybeFinding blocking_launches(const Training& training) {
       .cause = "debug-mode",
       .title = "CUDA_LAUNCH_BLOCKING=1 is set",
       .evidence = {"the host waits for every kernel, at a cost that one run cannot show"},
-      .fixes = {{"Unset CUDA_LAUNCH_BLOCKING."}}};
+      .fixes = {
+          {.summary = "Unset CUDA_LAUNCH_BLOCKING.", .set = {{"debug.launch_blocking", "false"}}}}};
 }
 
 }  // namespace
@@ -73,6 +74,8 @@ MaybeFinding debug_mode(const Training& training) {
     if (auto where = switched_on_at(training, mode); where || !is_measured) finding.where = where;
     if (!is_measured) finding.cost_ms.reset();
     finding.fixes.push_back({mode.fix});
+    if (mode.flag == model::kAnomalyMode)
+      finding.fixes.back().set = {{"debug.anomaly_detection", "false"}};
     return finding;
   }
   if (!is_measured) return blocking_launches(training);

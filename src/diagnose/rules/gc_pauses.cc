@@ -26,6 +26,7 @@ MaybeFinding gc_pauses(const Training& training) {
     finding.fixes.push_back(
         {"Remove this call, or make it once per epoch: tensors are freed without it.", false,
          finding.cost_ms});
+    finding.fixes.back().set = {{"gc.collect_interval_s", "60"}};
     return finding;
   }
   if (finding.where)
@@ -34,6 +35,7 @@ MaybeFinding gc_pauses(const Training& training) {
       {"Call gc.freeze() once the data and model are built, and "
        "gc.set_threshold(100_000), so that collections are short and rare.",
        false, finding.cost_ms});
+  finding.fixes.back().set = {{"gc.freeze", "true"}, {"gc.threshold", "100000"}};
   return finding;
 }
 

@@ -82,22 +82,23 @@ model::Fix cheaper_item_fix(const Input& input, const LoadingProfile::Line& line
       line.share * input.loader.fetch_ms / std::max(input.loader.summary.workers, 1);
   const double saved_ms =
       most_saved_ms(input) * std::min(ratio(line_ms, input.wait_ms_per_batch()), 1.0);
+  const auto fix = [&](const char* summary, bool changes_results) {
+    return model::Fix{summary, changes_results, saved_ms, {}, {}, line.share};
+  };
   switch (randomness_at(line.stack, input.training.run.sources, input.loader.draws_random)) {
     case Randomness::None:
-      return {"It draws no random numbers, so compute it once and store the result.", false,
-              saved_ms};
+      return fix("It draws no random numbers, so compute it once and store the result.", false);
     case Randomness::OnlyAfterwards:
-      return {
+      return fix(
           "Nothing up to this line is random, so store its result, and keep the random steps after "
           "it live.",
-          false, saved_ms};
+          false);
     case Randomness::Possible: break;
   }
-  return {
+  return fix(
       "Make it cheaper: shrink or crop first, use a native routine, or do it for the whole batch "
-      "on "
-      "the device. It may be random, so it must still run every epoch.",
-      true, saved_ms};
+      "on the device. It may be random, so it must still run every epoch.",
+      true);
 }
 
 double trainer_cpu_wait_ms(const Training& training) {
@@ -115,7 +116,10 @@ double most_saved_ms(const Input& input) {
 
 model::Finding wait_finding(std::string cause, std::string title, const Input& input) {
   if (!input.loader.summary.training) title += " (in evaluation)";
-  return {std::move(cause), std::move(title), input.wait_ms, input.loader.summary.where};
+  model::Finding finding{std::move(cause), std::move(title), input.wait_ms,
+                         input.loader.summary.where};
+  finding.loader = input.loader.id;
+  return finding;
 }
 
 std::string describe_pace(const Input& input) {

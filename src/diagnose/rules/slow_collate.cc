@@ -5,6 +5,11 @@
 #include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::rules {
+namespace {
+
+constexpr double kCollatingSaved = 0.96;  // One operation must still copy the items.
+
+}  // namespace
 
 MaybeFinding slow_collate(const Input& input) {
   const Loader& loader = input.loader;
@@ -35,6 +40,7 @@ MaybeFinding slow_collate(const Input& input) {
       {"Have items be arrays or tensors, not lists, and join them in one operation "
        "(torch.stack, pad_sequence, or slices of one preallocated tensor).",
        false, most_saved_ms(input)});
+  finding.fixes.back().loading_share = kCollatingSaved * loader.collate_ms / loader.fetch_ms;
   offer_more_workers(input, finding);
   return finding;
 }

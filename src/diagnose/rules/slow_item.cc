@@ -7,6 +7,8 @@ namespace {
 
 using Line = LoadingProfile::Line;
 
+constexpr double kSavedByBatchIndexing = 0.9;
+
 model::Finding item_finding(const Input& input, const Line* line) {
   const Loader& loader = input.loader;
   model::Finding finding = wait_finding("slow-item", "Loading an item is slow", input);
@@ -54,6 +56,7 @@ MaybeFinding slow_item(const Input& input) {
         {"The items themselves are cheap: index the data a batch at a time, with a "
          "BatchSampler as the sampler and batch_size=None.",
          false, most_saved_ms(input)});
+    finding.fixes.back().loading_share = kSavedByBatchIndexing;
     return finding;
   }
   if (line != nullptr && line->user != nullptr && line->share > threshold::kMostly / 2) {

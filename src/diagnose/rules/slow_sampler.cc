@@ -15,6 +15,7 @@ MaybeFinding slow_sampler(const Input& input) {
   if (charges.empty() || input.sampler_ms == 0) return std::nullopt;
   model::Finding finding =
       finding_for("slow-sampler", "Choosing the next batch's items is slow", training, charges);
+  finding.loader = loader.id;
   finding.evidence.emplace_back(
       "the sampler runs in the training process, so workers cannot hide it");
   if (loader.abandons_passes()) {

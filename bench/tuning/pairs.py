@@ -1,0 +1,56 @@
+"""Jobs, their fixes, and the question that asks Stoker for each fix's gain.
+
+A fix is added to the job's words. A question is a --what-if, "fix" for the report's first fix, or
+"all" for all its fixes together.
+"""
+
+
+def workers(count):
+    return f"workers={count}", f"loader.num_workers={count}"
+
+
+def prefetch(depth):
+    return f"prefetch={depth}", f"loader.prefetch_factor={depth}"
+
+
+TWIN = ("--fixed", "fix")
+PERSISTENT = ("persistent=1", "loader.persistent_workers=true")
+
+PAIRS = {
+    # Loading on the CPU, and contention for it.
+    "sums=12000": [workers(1), workers(2), ("sums=0", "fix")],
+    "sums=30000 workers=4": [("sums=0", "fix"), workers(8), prefetch(8)],
+    "sums=30000 workers=1 model=mlp": [workers(2), PERSISTENT],
+    "sums=12000 workers=1 cpus=1": [("cpus=2", "cores=2"), workers(3)],
+    "sums=12000 workers=1 hogs=2": [("hogs=0", "fix")],
+    "sums=20000 threads=2": [workers(1)],
+    "slow_item_median_filter": [TWIN],
+    "slow_item_tokeniser": [TWIN],
+    "slow_collate_lists": [TWIN],
+    "slow_sampler_balanced": [TWIN],
+    # Waiting workers.
+    "sleep_us=2000": [workers(1), workers(2), workers(6)],
+    "sleep_us=1500 workers=1 model=mlp": [workers(3), prefetch(8)],
+    "sleep_us=1500 uneven=1 workers=2 model=mlp": [workers(8)],
+    "bursty_input_shards": [("--fixed", "loader.prefetch_factor=32")],
+    "worker_restart_short_epochs": [("--fixed", PERSISTENT[1])],
+    "epoch=8 workers=4 model=mlp": [PERSISTENT, workers(0)],
+    # Slow storage.
+    "files=disk iops=300 workers=1": [("files=memory", "storage=/dev/shm"), prefetch(8)],
+    "files=disk iops=500": [("files=memory", "fix")],
+    # The simulated device.
+    "device_ms=40 sleep_us=2500": [workers(1), workers(4)],
+    "device_ms=30 sleep_us=500": [workers(2)],
+    "device_slow_item": [TWIN],
+    "device_python_in_step": [TWIN],
+    # The loop.
+    "checkpoint_stall_every_step": [TWIN],
+    "logging_stall_remote_handler": [TWIN],
+    "python_in_step_metric": [TWIN],
+    "gc_pauses_explicit": [TWIN],
+    "debug_mode_anomaly": [TWIN],
+    "two_slow_item_and_checkpoint": [("--fixed", "all")],
+    # Nothing to gain.
+    "sums=0": [workers(2)],
+    "sums=2000 workers=1": [workers(4), prefetch(8), PERSISTENT],
+}

@@ -1,0 +1,60 @@
+#include "cli/setting_options.h"
+
+#include <CLI/CLI.hpp>
+
+namespace stoker::cli {
+namespace {
+
+// Unlike CLI::Range, it lets no NaN through.
+CLI::Validator seconds_from(double least) {
+  return {[least](const std::string& text) -> std::string {
+            char* end = nullptr;
+            const double seconds = std::strtod(text.c_str(), &end);
+            const bool valid = *end == '\0' && seconds >= least && seconds <= 1e8;
+            return valid
+                       ? ""
+                       : text + " is not a number of seconds from " + CLI::detail::to_string(least);
+          },
+          ""};
+}
+
+}  // namespace
+
+std::function<tune::Settings()> add_settings(CLI::App& command) {
+  auto assignments = std::make_shared<std::vector<std::string>>();
+  auto file = std::make_shared<std::optional<std::string>>();
+  command
+      .add_option("--set", *assignments, "Apply a setting without an edit, as loader.num_workers=4")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--settings", *file, "Apply the settings in a file from `stoker tune`")
+      ->type_name("FILE");
+  return [assignments, file] {
+    tune::Settings settings = *file ? tune::read_settings(**file) : tune::Settings{};
+    for (const std::string& text : *assignments) {
+      for (const auto& [key, value] : forecast::parse_assignments(text))
+        settings[key] = forecast::parse_value(key, value);
+    }
+    return settings;
+  };
+}
+
+std::function<void(launch::RunOptions&)> add_setting_options(CLI::App& run) {
+  return [settings = add_settings(run)](launch::RunOptions& options) {
+    tune::apply_settings(settings(), options);
+  };
+}
+
+void add_trial_options(CLI::App& command, tune::TrialOptions& options) {
+  command.add_option("--budget", options.budget_s, "Stop after this long (default: 600)")
+      ->type_name("SECONDS")
+      ->check(seconds_from(1));
+  command
+      .add_option("--trial-seconds", options.steady_s, "Of steady state in each trial (default: 3)")
+      ->type_name("SECONDS")
+      ->check(seconds_from(0.2));
+  command.add_flag("--allow-writes", options.allow_writes,
+                   "Run trials with no sandbox, so that they can change your files");
+}
+
+}  // namespace stoker::cli

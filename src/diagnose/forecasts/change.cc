@@ -1,0 +1,134 @@
+#include "diagnose/forecasts/change.h"
+
+#include <cmath>
+
+#include "base/statistics.h"
+
+namespace stoker::diagnose::forecasts {
+namespace {
+
+struct Assumptions {
+  double doubts;        // How many times its doubt is added to a cut.
+  double new_overhead;  // Scales what workers cost where the run had none.
+  double crowding;      // See forecast::Pipeline, as for the next.
+  double team_penalty;
+  double lane_gain;      // Storage serves this many times the reads that it was seen to, at once.
+  double parallel_part;  // Of the model's work.
+};
+
+constexpr Assumptions assumptions_for(Luck luck) {
+  switch (luck) {
+    case Luck::Bad: return {-1, 3, 0.15, 3, 1, 0.3};
+    case Luck::Usual: return {0, 1, 0.05, 1, 2, 0.65};
+    case Luck::Good: break;
+  }
+  return {1, 0.5, 0, 0, 1e3, 0.9};
+}
+
+double left_after(const Cut& cut, const Assumptions& assumed) {
+  return 1 - std::clamp(cut.share + assumed.doubts * cut.doubt, 0.0, 1.0);
+}
+
+void change_loader(forecast::Loader& loader, const LoaderChange& change,
+                   const Assumptions& assumed) {
+  const double overhead =
+      (loader.workers == 0 ? assumed.new_overhead : 1) * left_after(change.handover, assumed);
+  loader.send_ms *= overhead;
+  loader.receive_ms *= overhead;
+  if (loader.workers == 0 || loader.persistent) loader.fork = loader.fork * assumed.new_overhead;
+  loader.workers = change.workers.value_or(loader.workers);
+  loader.prefetch = change.prefetch.value_or(loader.prefetch);
+  loader.persistent = change.persistent.value_or(loader.persistent);
+  for (forecast::Cost& fetch : loader.fetches) {
+    if (change.storage_ms) fetch.storage_ms = *change.storage_ms * std::pow(2, -assumed.doubts);
+    fetch = fetch * (left_after(change.loading, assumed) * change.slowdown);
+  }
+}
+
+void change_team(forecast::Action& action, double threads, double cores, double parallel_part) {
+  const auto time_with = [&](double count) {
+    return 1 - parallel_part + parallel_part / std::clamp(count, 1.0, std::max(cores, 1.0));
+  };
+  action.cost.cpu_ms *= time_with(threads) / time_with(action.threads);
+  action.threads = threads;
+}
+
+// The cores that the job's workers kept busy beside the loop.
+double recorded_neighbours(const Replay& replay) {
+  double cores = replay.pipeline.ranks.size() - 1.0;
+  for (const Loader* loader : replay.loaders) {
+    if (loader->summary.workers > 0)
+      cores +=
+          loader->fetch_cpu_ms * loader->batches / to_ms(replay.training.steady.window.length());
+  }
+  return std::min({cores, std::max(replay.pipeline.cores - 1, 0.0), 1.0});
+}
+
+}  // namespace
+
+void Change::add(const Change& other) {
+  for (const auto& [index, theirs] : other.loaders) {
+    LoaderChange& own = loaders[index];
+    if (!own.workers) own.workers = theirs.workers;
+    if (!own.prefetch) own.prefetch = theirs.prefetch;
+    if (!own.persistent) own.persistent = theirs.persistent;
+    if (!own.storage_ms) own.storage_ms = theirs.storage_ms;
+    if (own.loading.share == 0) own.loading = theirs.loading;
+    if (own.handover.share == 0) own.handover = theirs.handover;
+    own.keeps_one_iterator |= theirs.keeps_one_iterator;
+  }
+  for (const auto& [kind, cut] : other.work) {
+    if (cut.share > work[kind].share) work[kind] = cut;
+  }
+  if (!threads) threads = other.threads;
+  if (!cores) cores = other.cores;
+  if (relief.share == 0) relief = other.relief;
+  without_neighbours |= other.without_neighbours;
+  without_quota |= other.without_quota;
+}
+
+forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck) {
+  const Assumptions assumed = assumptions_for(luck);
+  forecast::Pipeline pipeline = replay.pipeline;
+  pipeline.crowding = assumed.crowding;
+  pipeline.team_penalty = assumed.team_penalty;
+  if (change.cores) pipeline.cores = *change.cores * replay.machine_share;
+  if (change.cores || change.without_quota) pipeline.quota_cores = pipeline.cores;
+  if (change.without_neighbours) pipeline.other_threads = 0;
+
+  const double crowded = 1 + assumed.crowding * recorded_neighbours(replay);
+  const int model = kind_of(model::Bucket::Forward);
+  double readers = 0;
+  bool has_new_storage = false;
+  for (forecast::Rank& rank : pipeline.ranks) {
+    for (const forecast::Loader& loader : rank.loaders) readers += std::max(loader.workers, 1);
+    for (const auto& [index, each] : change.loaders) {
+      if (index >= std::ssize(rank.loaders)) continue;
+      change_loader(rank.loaders[index], each, assumed);
+      has_new_storage |= each.storage_ms.has_value();
+      if (!each.keeps_one_iterator) continue;
+      std::erase_if(rank.loop, [loader = index](const forecast::Action& action) {
+        return action.subject == loader &&
+               (action.act == forecast::Act::StartPass || action.act == forecast::Act::EndPass);
+      });
+    }
+    for (forecast::Action& action : rank.loop) {
+      if (action.act != forecast::Act::Work) continue;
+      action.cost.cpu_ms /= crowded;
+      if (const auto cut = change.work.find(action.subject); cut != change.work.end())
+        action.cost = action.cost * left_after(cut->second, assumed);
+      if (action.subject != model) continue;
+      action.cost = action.cost * left_after(change.relief, assumed);
+      if (!change.threads) continue;
+      // Good luck is work that divides well if threads are added, and badly if they are taken.
+      const Luck opposite = luck == Luck::Bad ? Luck::Good : luck == Luck::Good ? Luck::Bad : luck;
+      change_team(
+          action, *change.threads, pipeline.cores,
+          assumptions_for(*change.threads > action.threads ? luck : opposite).parallel_part);
+    }
+  }
+  if (!has_new_storage) pipeline.storage_lanes = std::max(readers, 1.0) * assumed.lane_gain;
+  return pipeline;
+}
+
+}  // namespace stoker::diagnose::forecasts

@@ -1,0 +1,73 @@
+#include "diagnose/forecasts/forecaster.h"
+
+#include <cmath>
+
+#include "base/statistics.h"
+#include "forecast/simulation.h"
+
+namespace stoker::diagnose::forecasts {
+namespace {
+
+constexpr double kMostReplayError = 0.2;
+// A range is this much wider than the assumptions make it: for any change, and for a large one.
+constexpr double kMargin = 0.04;
+constexpr double kMarginOfLargeChange = 0.07;
+constexpr double kLargeChange = 0.3;
+constexpr double kLimitingShare = 0.15;
+constexpr double kFullCores = 0.92;
+
+}  // namespace
+
+Forecaster::Forecaster(const Training& training) : replay_(replay_of(training)) {
+  for (const Luck luck : {Luck::Bad, Luck::Usual, Luck::Good})
+    step_ms_[static_cast<int>(luck)] = forecast::simulate(changed(replay_, {}, luck)).step_ms;
+  error_ = ratio(step_ms_[static_cast<int>(Luck::Usual)], training.step_ms) - 1;
+}
+
+bool Forecaster::reproduces_the_run() const { return std::abs(error_) <= kMostReplayError; }
+
+double Forecaster::speedup_with(const Change& change, Luck luck) const {
+  const double before_ms = step_ms_[static_cast<int>(luck)];
+  // Something always remains of a step.
+  const double after_ms = forecast::simulate(changed(replay_, change, luck)).step_ms;
+  return ratio(before_ms, std::max(after_ms, before_ms / 1000));
+}
+
+double Forecaster::expected_speedup(const Change& change) const {
+  return speedup_with(change, Luck::Usual);
+}
+
+model::Speedup Forecaster::speedup(const Change& change) const {
+  const double expected = expected_speedup(change);
+  const auto [low, high] =
+      std::minmax({speedup_with(change, Luck::Bad), expected, speedup_with(change, Luck::Good)});
+  const double size = std::min(std::abs(std::log(expected)) / kLargeChange, 1.0);
+  const double margin = 1 + kMargin + size * kMarginOfLargeChange;
+  // Time that the replay missed may go with the fix, and time that it made up cannot.
+  const double missed = 1 / (1 + size * error_);
+  model::Speedup range{expected, low / margin * std::min(missed, 1.0),
+                       high * margin * std::max(missed, 1.0)};
+  // A rank that was not replayed may be the next to hold the job up.
+  if (replay_.has_unseen_ranks && range.low > 1) range.low = std::sqrt(range.low);
+  return range;
+}
+
+std::string Forecaster::next_limit(const Change& change) const {
+  const forecast::Pipeline pipeline = changed(replay_, change, Luck::Usual);
+  const forecast::Outcome outcome = forecast::simulate(pipeline);
+  const double limiting_ms = kLimitingShare * outcome.step_ms;
+  if (outcome.ranks_ms > limiting_ms && outcome.ranks_ms > outcome.input_ms) return "ranks";
+  if (training().device) {
+    double device_ms = 0;
+    for (const forecast::Action& action : pipeline.ranks.front().loop)
+      device_ms += action.act == forecast::Act::Launch ? action.device_ms / pipeline.steps : 0;
+    if (outcome.step_ms - device_ms < limiting_ms) return "device";
+  }
+  forecast::Pipeline roomy = pipeline;
+  roomy.quota_cores = roomy.cores = 4 * pipeline.cores + pipeline.other_threads;
+  if (forecast::simulate(roomy).step_ms < kFullCores * outcome.step_ms) return "cpu";
+  if (outcome.input_ms > limiting_ms) return "input";
+  return training().device ? "loop" : "model";
+}
+
+}  // namespace stoker::diagnose::forecasts

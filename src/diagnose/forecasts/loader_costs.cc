@@ -1,0 +1,150 @@
+#include "diagnose/forecasts/loader_costs.h"
+
+#include "base/statistics.h"
+#include "diagnose/rules/prefetch_replay.h"
+#include "diagnose/thresholds.h"
+
+namespace stoker::diagnose::forecasts {
+namespace {
+
+using model::SpanKind;
+using model::ThreadState;
+
+constexpr std::size_t kMostFetches = 2000;
+// Typical costs, for when the run shows none.
+constexpr double kHandoverMsPerTensor = 0.25;
+constexpr double kHandoverBytesPerMs = 1e6;
+constexpr forecast::Cost kFork{12};
+constexpr forecast::Cost kStop{0, 6};
+constexpr double kReadyMs = 5;
+constexpr double kTracedHandoverShare = 0.05;
+
+double ledger_ms(const Training& training, const Loader& loader, Work work) {
+  return total_ms(training.ledger.where(
+      [&](const Charge& charge) { return charge.work == work && charge.loader == loader.id; }));
+}
+
+// A fetch's CPU time is exact. Samples divide the rest, and the part in which it waited for a CPU
+// is left for the simulation to bring about again.
+forecast::Cost cost_of(const model::Span& fetch, const LoadingProfile& profile) {
+  const double cpu_ms = to_ms(std::min(fetch.cpu, fetch.length()));
+  const double rest_ms = to_ms(fetch.length()) - cpu_ms;
+  if (profile.samples < threshold::kFewestSamples) return {cpu_ms, rest_ms};
+  const double off_cpu = 1 - profile.share_in(ThreadState::Running);
+  if (off_cpu < 0.02) return {cpu_ms + rest_ms};
+  const double reading = profile.share_in(ThreadState::WaitingForDisk);
+  const double waiting = std::max(1 - profile.cpu_share() - reading, 0.0);
+  return {cpu_ms, rest_ms * waiting / off_cpu, rest_ms * reading / off_cpu};
+}
+
+std::vector<forecast::Cost> fetch_costs(const Loader& loader, const Training& training,
+                                        const Excerpt& excerpt) {
+  std::vector<const model::Span*> fetches = loader.fetches;
+  std::erase_if(fetches, [](const model::Span* fetch) { return fetch->has(model::kFailed); });
+  const auto is_outside = [&](const model::Span* f) { return !excerpt.time.contains(f->start); };
+  if (!std::all_of(fetches.begin(), fetches.end(), is_outside)) std::erase_if(fetches, is_outside);
+  fetches.resize(std::min(fetches.size(), kMostFetches));
+
+  double recorded_ms = 0;
+  for (const model::Span* fetch : fetches) recorded_ms += to_ms(fetch->length());
+  const double mean_ms =
+      loader.summary.workers > 0
+          ? loader.fetch_ms
+          : ratio(ledger_ms(training, loader, Work::LoaderWait), training.per_step(loader.batches));
+  const double scale = ratio(mean_ms * fetches.size(), recorded_ms);
+  std::vector<forecast::Cost> costs;
+  costs.reserve(fetches.size());
+  for (const model::Span* fetch : fetches) costs.push_back(cost_of(*fetch, loader.profile) * scale);
+  return costs;
+}
+
+std::vector<double> span_lengths_ms(const Training& training, const Loader& loader, SpanKind kind) {
+  std::vector<double> lengths;
+  for (const model::Span* span : training.steady_spans(kind)) {
+    if (span->subject == loader.id) lengths.push_back(to_ms(span->length()));
+  }
+  return lengths;
+}
+
+double sum_of(const std::vector<double>& values) {
+  double total = 0;
+  for (const double value : values) total += value;
+  return total;
+}
+
+void add_handover(forecast::Loader& costs, const Loader& loader, const Training& training) {
+  const double usual_ms =
+      kHandoverMsPerTensor * std::max<double>(loader.tensors_per_batch.value_or(2), 1);
+  costs.receive_ms = costs.send_ms = usual_ms;
+  if (loader.summary.workers == 0) {
+    costs.send_ms += batch_bytes(loader, training).value_or(0) / kHandoverBytesPerMs;
+    return;
+  }
+  // The quickest batches were ready, and took only the time to receive them.
+  const double batches_per_step = training.per_step(loader.batches);
+  const double sampler_ms = ratio(ledger_ms(training, loader, Work::Sampler), batches_per_step);
+  const double wait_ms = ratio(ledger_ms(training, loader, Work::LoaderWait), batches_per_step);
+  const double quick_ms =
+      std::min(quantile(span_lengths_ms(training, loader, SpanKind::Batch), 0.3), wait_ms);
+  const double supply_ms = loader.fetch_ms / loader.summary.workers;
+  const bool keeps_up = supply_ms < 0.7 * ratio(training.step_ms, batches_per_step);
+  costs.receive_ms = keeps_up && sampler_ms < wait_ms ? quick_ms : std::min(quick_ms, usual_ms);
+  costs.send_ms = std::min(costs.send_ms, costs.receive_ms);
+}
+
+void add_restarts(forecast::Loader& costs, const Loader& loader, const Training& training,
+                  const Excerpt& excerpt) {
+  costs.fork = kFork;
+  costs.stop = kStop;
+  costs.ready_ms = kReadyMs;
+  const std::vector<const model::Span*> starts = training.steady_spans(SpanKind::LoaderStart);
+  const auto passes = std::count_if(starts.begin(), starts.end(), [&](const model::Span* span) {
+    return span->subject == loader.id && excerpt.time.contains(span->start);
+  });
+  if (costs.workers == 0 || passes == 0) return;
+  const double all_ms = ledger_ms(training, loader, Work::LoaderRestart) * training.steady.steps;
+  const double stop_ms = sum_of(span_lengths_ms(training, loader, SpanKind::LoaderEnd));
+  // Persistent workers still restart if their loader is made anew for each pass.
+  if (costs.persistent && std::ssize(loader.workers) <= costs.workers) return;
+  costs.persistent = false;
+  const double fork_ms = std::clamp(
+      all_ms - stop_ms, 0.0, sum_of(span_lengths_ms(training, loader, SpanKind::LoaderStart)));
+  const double per_pass = training.per_step(excerpt.steps) / passes;
+  costs.fork = {fork_ms * per_pass / costs.workers};
+  costs.stop = {0, stop_ms * per_pass / costs.workers};
+  costs.ready_ms = std::max(all_ms - stop_ms - fork_ms, 0.0) * per_pass;
+}
+
+}  // namespace
+
+std::optional<double> batch_bytes(const Loader& loader, const Training& training) {
+  for (const model::Note* note : training.process.notes_on("batch")) {
+    if (note->integer("id") == loader.id) return note->integer("bytes");
+  }
+  return std::nullopt;
+}
+
+forecast::Loader costs_of(const Loader& loader, const Training& training, const Excerpt& excerpt) {
+  forecast::Loader costs{.workers = std::clamp(loader.summary.workers, 0, 512),
+                         .prefetch = rules::prefetch_of(loader),
+                         .persistent = loader.summary.persistent_workers,
+                         .fetches = fetch_costs(loader, training, excerpt)};
+  add_handover(costs, loader, training);
+  add_restarts(costs, loader, training, excerpt);
+  return costs;
+}
+
+forecast::Loader costs_of_traced_loader(const Training& training, const Excerpt& excerpt) {
+  forecast::Loader costs;
+  double all_ms = 0;
+  for (const Segment& segment : training.segments) {
+    if (segment.phase.work != Work::LoaderWait || !excerpt.time.contains(segment.time.start))
+      continue;
+    costs.fetches.push_back({to_ms(segment.time.length())});
+    all_ms += costs.fetches.back().cpu_ms;
+  }
+  costs.send_ms = costs.receive_ms = kTracedHandoverShare * ratio(all_ms, costs.fetches.size());
+  return costs;
+}
+
+}  // namespace stoker::diagnose::forecasts

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "diagnose/forecasts/loader_costs.h"
+
+namespace stoker::diagnose::forecasts {
+
+// A kind of work in the replayed loop is a ledger bucket, or this.
+constexpr int kSamplerWork = -1;
+// All of the model's own work counts as Forward.
+int kind_of(model::Bucket bucket);
+
+struct Script {
+  forecast::Rank rank;
+  std::vector<const Loader*> loaders;  // Those of `rank.loaders`.
+};
+
+// What the training thread did in the excerpt. `peers` are the ranks that it meets in each step.
+Script write_script(const Training& training, const Excerpt& excerpt,
+                    const std::vector<const Training*>& peers);
+
+}  // namespace stoker::diagnose::forecasts

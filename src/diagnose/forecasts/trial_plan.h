@@ -1,0 +1,12 @@
+#pragma once
+
+#include "diagnose/forecasts/forecaster.h"
+
+namespace stoker::diagnose::forecasts {
+
+// Sets of settings that may speed the job up, the most promising first. `forecaster` is null if the
+// run could not be replayed; then they come from the fixes alone.
+std::vector<model::Prospect> plan_trials(const std::vector<model::Finding>& findings,
+                                         const Forecaster* forecaster);
+
+}  // namespace stoker::diagnose::forecasts

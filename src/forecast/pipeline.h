@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+// A training job, reduced to what decides its speed. Times are in milliseconds.
+namespace stoker::forecast {
+
+// What a thread needs for a piece of work, given a core of its own.
+struct Cost {
+  double cpu_ms = 0;
+  double wait_ms = 0;
+  double storage_ms = 0;
+
+  double total_ms() const { return cpu_ms + wait_ms + storage_ms; }
+  Cost operator*(double factor) const {
+    return {cpu_ms * factor, wait_ms * factor, storage_ms * factor};
+  }
+};
+
+struct Loader {
+  int workers = 0;
+  int prefetch = 2;
+  bool persistent = false;
+  std::vector<Cost> fetches;  // Replayed round and round.
+
+  // What workers add: for each batch, and for each worker in each pass.
+  double send_ms = 0;
+  double receive_ms = 0;
+  Cost fork;
+  Cost stop;
+  double ready_ms = 0;  // From a pass's start until its new workers fetch.
+};
+
+enum class Act {
+  Work,
+  StartPass,
+  Take,
+  EndPass,
+  Launch,       // Queues `device_ms` of work.
+  AwaitDevice,  // Spins until the device has no more than `device_ms` left to do.
+  Meet,         // Waits for the other ranks.
+};
+
+struct Action {
+  Act act = Act::Work;
+  int subject = 0;  // A loader's index; for Work, whatever kind the caller gives it.
+  Cost cost;
+  double threads = 1;  // The cores that Work keeps busy.
+  double device_ms = 0;
+  int batches = 0;  // Of the pass that starts; 0 if it is left unfinished.
+};
+
+struct Rank {
+  std::vector<Action> loop;  // Replayed round and round. Every rank meets equally often.
+  std::vector<Loader> loaders;
+};
+
+struct Pipeline {
+  std::vector<Rank> ranks;
+  int steps = 1;  // In one round of a loop.
+  double cores = 1;
+  double other_threads = 0;  // Of other processes, which always want a core.
+  double quota_cores = 1e9;
+  double storage_lanes = 1e9;  // How many reads the storage serves at full speed.
+  // How much slower the loop's own work is while another core is busy, for shared caches and
+  // memory; and how much more a team of threads loses than the cores that are taken from it.
+  double crowding = 0;
+  double team_penalty = 0;
+};
+
+}  // namespace stoker::forecast

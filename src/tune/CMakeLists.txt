@@ -1,0 +1,16 @@
+stoker_require(toml PACKAGE libtomlplusplus-dev HEADER toml++/toml.h LIBRARY tomlplusplus)
+target_compile_definitions(deps::toml INTERFACE TOML_HEADER_ONLY=0 TOML_SHARED_LIB=1)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(stoker_tune STATIC ${sources})
+target_link_libraries(stoker_tune PUBLIC stoker_launch PRIVATE deps::toml)
+stoker_compile_by_folder(stoker_tune)
+
+function(stoker_link_tune)
+  foreach(target stoker stoker_tests)
+    if(TARGET ${target})
+      target_link_libraries(${target} PRIVATE stoker_tune)
+    endif()
+  endforeach()
+endfunction()
+cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL stoker_link_tune)

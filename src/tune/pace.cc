@@ -1,0 +1,96 @@
+#include "tune/pace.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/statistics.h"
+
+namespace stoker::tune {
+namespace {
+
+constexpr int kBlocks = 4;
+// Runs differ by about this much even when each is perfectly even.
+constexpr double kLeastUnevenness = 0.04;
+constexpr double kUnevennessOfBriefRun = 0.06;
+constexpr double kBriefRunSeconds = 30;
+// What the runs' unevenness counts for, in degrees of freedom, beside the scatter of the pairs.
+constexpr double kPriorDegrees = 3;
+constexpr std::size_t kFewestPairs = 3;
+constexpr double kSmallDifference = 1.1;
+
+// Student's t, by the Cornish-Fisher expansion: within 1% from three degrees of freedom.
+double t_quantile(double z, double degrees) {
+  const double z2 = z * z;
+  const double terms[] = {(z2 + 1) / 4, ((5 * z2 + 16) * z2 + 3) / 96,
+                          (((3 * z2 + 19) * z2 + 17) * z2 - 15) / 384,
+                          ((((79 * z2 + 776) * z2 + 1482) * z2 - 1920) * z2 - 945) / 92160};
+  return z * (1 + (terms[0] + (terms[1] + (terms[2] + terms[3] / degrees) / degrees) / degrees) /
+                      degrees);
+}
+
+struct Scatter {
+  double mean = 0;
+  double squares = 0;  // Of the differences from the mean.
+};
+
+Scatter scatter_of(const std::vector<double>& values) {
+  Scatter scatter;
+  for (const double value : values) scatter.mean += value / values.size();
+  for (const double value : values) scatter.squares += std::pow(value - scatter.mean, 2);
+  return scatter;
+}
+
+double unevenness_of(const std::vector<model::StepBin>& bins) {
+  std::vector<double> logs;
+  for (std::size_t block = 0; block < kBlocks && bins.size() >= kBlocks; ++block) {
+    const model::StepBin& first = bins[block * bins.size() / kBlocks];
+    const model::StepBin& last = bins[(block + 1) * bins.size() / kBlocks - 1];
+    const double seconds = last.end_s - first.start_s;
+    if (seconds > 0)
+      logs.push_back(std::log((last.first_step + last.steps - first.first_step) / seconds));
+  }
+  const bool is_brief = bins.empty() || bins.back().end_s < kBriefRunSeconds;
+  // Half way, on a log scale, between blocks that are independent and blocks that are one spell.
+  const double seen =
+      std::sqrt(ratio(scatter_of(logs).squares, logs.size() - 1.0) / std::sqrt(kBlocks));
+  return std::max(seen, is_brief ? kUnevennessOfBriefRun : kLeastUnevenness);
+}
+
+}  // namespace
+
+Pace pace_of(const model::Diagnosis& diagnosis) {
+  Pace pace{ratio(1000, diagnosis.steps->mean_ms), diagnosis.steps->samples_per_s,
+            unevenness_of(diagnosis.charts.steps)};
+  if (pace.samples_per_s) *pace.samples_per_s *= diagnosis.rank_count;
+  return pace;
+}
+
+model::Speedup measured_speedup(const std::vector<Pair>& pairs, Confidence confidence) {
+  const bool has_samples = std::all_of(pairs.begin(), pairs.end(), [](const Pair& pair) {
+    return pair.before.samples_per_s > 0 && pair.after.samples_per_s > 0;
+  });
+  const double count = pairs.size();
+  std::vector<double> logs;
+  double prior_variance = 0;
+  for (const auto& [before, after] : pairs) {
+    logs.push_back(std::log(has_samples ? *after.samples_per_s / *before.samples_per_s
+                                        : after.steps_per_s / before.steps_per_s));
+    prior_variance += (std::pow(before.unevenness, 2) + std::pow(after.unevenness, 2)) / count;
+  }
+  const auto [mean, squares] = scatter_of(logs);
+  const double degrees = kPriorDegrees + count - 1;
+  const double variance =
+      std::max((kPriorDegrees * prior_variance + squares) / degrees, ratio(squares, count - 1));
+  const double reach = t_quantile(confidence == Confidence::OneLook ? 1.96 : 2.576, degrees) *
+                       std::sqrt(variance / count);
+  return {std::exp(mean), std::exp(mean - reach), std::exp(mean + reach)};
+}
+
+bool is_settled(const std::vector<Pair>& pairs) {
+  if (pairs.size() < kFewestPairs) return false;
+  const model::Speedup speedup = measured_speedup(pairs, Confidence::EveryLook);
+  return pairs.size() >= kMostPairs || clears_the_noise(speedup) ||
+         (speedup.high < kSmallDifference && speedup.low > 1 / kSmallDifference);
+}
+
+}  // namespace stoker::tune

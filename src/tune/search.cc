@@ -1,0 +1,153 @@
+#include "tune/search.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace stoker::tune {
+namespace {
+
+constexpr std::size_t kMostCandidates = 4;
+constexpr std::size_t kMostRounds = 6;
+// A machine's speed can swing by nearly 2x, so one pair proves only more than that.
+constexpr double kProofInOnePair = 2;
+constexpr double kWorthKeeping = 1.05;
+constexpr double kWorthAnotherTrial = 1.1;
+
+class Searcher {
+ public:
+  Searcher(const RunTrial& run_trial, bool keeps_results)
+      : run_trial_(run_trial), keeps_results_(keeps_results) {}
+
+  Search search() {
+    if (!try_baseline())
+      throw Error("the budget ran out before the job had trained; raise --budget");
+    explore();
+    while (!search_.ran_out_of_time && confirm_the_leader()) {
+    }
+    if (const Candidate* best = leader(); best != nullptr && has_won(*best))
+      search_.winner = best - search_.candidates.data();
+    return std::move(search_);
+  }
+
+ private:
+  std::optional<Trial> run(const Settings& settings) {
+    std::optional<Trial> trial = search_.ran_out_of_time ? std::nullopt : run_trial_(settings);
+    search_.ran_out_of_time = !trial;
+    search_.was_denied_a_write |= trial && trial->was_denied_a_write;
+    return trial;
+  }
+
+  bool try_baseline() {
+    std::optional<Trial> trial = run({});
+    if (!trial) return false;
+    if (!trial->failure.empty()) throw Error("the job cannot be measured: " + trial->failure);
+    if (!search_.baseline.steps) search_.baseline = std::move(trial->diagnosis);
+    baseline_pace_ = trial->pace;
+    return true;
+  }
+
+  // A setting that the hook refused, or that met nothing to apply to, took no part in the trial.
+  std::optional<Pace> try_candidate(Candidate& candidate) {
+    std::optional<Trial> trial = run(candidate.settings);
+    if (!trial) return std::nullopt;
+    candidate.rejection = trial->failure;
+    if (!trial->failure.empty()) return std::nullopt;
+    Settings applied;
+    std::string refusal = "it met nothing to apply to";
+    for (const model::AppliedSetting& setting : trial->diagnosis.outlook.settings) {
+      if (setting.applied) applied[setting.key] = setting.value;
+      if (!setting.refusals.empty() && !setting.key.ends_with("_factor"))
+        refusal = setting.refusals.front();
+    }
+    if (applied.empty()) {
+      candidate.rejection = refusal;
+      return std::nullopt;
+    }
+    candidate.settings = std::move(applied);
+    candidate.diagnosis = std::move(trial->diagnosis);
+    return trial->pace;
+  }
+
+  // The first that is new and promises more than `least`, on top of `given`.
+  std::optional<Candidate> next_candidate(const model::Diagnosis& diagnosis, const Settings& given,
+                                          double least) {
+    for (const model::Prospect& prospect : diagnosis.outlook.trials) {
+      Settings settings = prospect.set;
+      settings.insert(given.begin(), given.end());
+      if (keeps_results_ && forecast::changes_results(settings)) continue;
+      if (prospect.forecast && prospect.forecast->expected < least) continue;
+      if (std::count(tried_.begin(), tried_.end(), settings) > 0) continue;
+      tried_.push_back(settings);
+      return Candidate{settings, given.empty() ? prospect.forecast : std::nullopt};
+    }
+    return std::nullopt;
+  }
+
+  // Each trial is a diagnosis too, so the best so far may show what to change next.
+  void explore() {
+    while (search_.candidates.size() < kMostCandidates) {
+      const Candidate* best = leader();
+      const double reached = best == nullptr ? 0 : best->speedup().expected;
+      std::optional<Candidate> next;
+      if (reached > kWorthKeeping)
+        next = next_candidate(best->diagnosis, best->settings, kWorthAnotherTrial);
+      const bool disappoints = best == nullptr || !best->forecast || reached < best->forecast->low;
+      if (!next && disappoints)
+        next = next_candidate(search_.baseline, {}, reached * kWorthAnotherTrial);
+      if (!next) return;
+      const std::optional<Pace> pace = try_candidate(*next);
+      if (search_.ran_out_of_time) return;
+      if (pace) next->pairs.push_back({baseline_pace_, *pace});
+      search_.candidates.push_back(std::move(*next));
+    }
+  }
+
+  // Returns false once the answer is clear.
+  bool confirm_the_leader() {
+    Candidate* best = leader();
+    if (best == nullptr || has_won(*best) || rounds_ == kMostRounds) return false;
+    // The order changes each time, so that a drift in the machine's speed favours neither.
+    const bool baseline_first = ++rounds_ % 2 == 1;
+    if (baseline_first && !try_baseline()) return false;
+    const std::optional<Pace> pace = try_candidate(*best);
+    if (pace && (baseline_first || try_baseline())) best->pairs.push_back({baseline_pace_, *pace});
+    return true;
+  }
+
+  Candidate* leader() {
+    Candidate* best = nullptr;
+    for (Candidate& each : search_.candidates) {
+      if (!each.rejection.empty() || each.pairs.empty()) continue;
+      const model::Speedup speedup = each.speedup();
+      if (speedup.high < kWorthKeeping ||
+          (each.pairs.size() > 1 && speedup.expected < kWorthKeeping))
+        continue;
+      // More settings must earn their place.
+      if (best == nullptr || speedup.expected > best->speedup().expected * kWorthKeeping)
+        best = &each;
+    }
+    return best;
+  }
+
+  static bool has_won(const Candidate& candidate) {
+    const model::Speedup speedup = candidate.speedup();
+    return speedup.low > 1 &&
+           speedup.expected >= (candidate.pairs.size() == 1 ? kProofInOnePair : kWorthKeeping);
+  }
+
+  const RunTrial& run_trial_;
+  bool keeps_results_;
+  Search search_;
+  Pace baseline_pace_;
+  std::vector<Settings> tried_;
+  std::size_t rounds_ = 0;
+};
+
+}  // namespace
+
+Search search_settings(const RunTrial& run_trial, bool keeps_results) {
+  return Searcher(run_trial, keeps_results).search();
+}
+
+}  // namespace stoker::tune
