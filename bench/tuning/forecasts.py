@@ -7,7 +7,6 @@ the kept recordings with the Stoker of the day.
 import argparse
 import json
 import math
-import re
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ from pathlib import Path
 from statistics import geometric_mean, median, stdev
 
 from pairs import PAIRS
-from staging import STOKER, record, step_ms
+from staging import STOKER, folder_of, record, step_ms
 
 GAIN = 1.3
 NO_GAIN = 1.1
@@ -54,10 +53,6 @@ class Score:
     @property
     def noise(self):
         return stdev(map(math.log, self.ratios)) / math.sqrt(len(self.ratios))
-
-
-def folder_of(parent, job):
-    return parent / re.sub(r"\W+", "-", job)
 
 
 def measure(job, folder, rounds):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scenarios"))
 
+import common
 import torch
-from common import Learner, Stopwatch, convnet, mlp
+from common import Learner, Stopwatch, mlp
 from torch.utils.data import DataLoader, Dataset
 
 KNOBS = dict(word.split("=", 1) for word in sys.argv[1:])
@@ -45,6 +46,8 @@ class Items(Dataset):
         return torch.full(self.shape, total % 3 / 3), index % 10
 
 
+# The stopwatch starts once the queues have had time to fill.
+common.WARMUP_STEPS += knob("workers") * knob("prefetch", 2)
 torch.set_num_threads(knob("threads", 1))
 if knob("device_ms"):
     import on_device
@@ -53,9 +56,8 @@ if knob("device_ms"):
     learner = on_device.learner(knob("device_ms") / 3, knob("device_ms") * 2 / 3)
     items, move = Items((32,)), simulated_device.copy
 else:
-    is_mlp = KNOBS.get("model") == "mlp"
-    learner = Learner(mlp() if is_mlp else convnet(48), Stopwatch(knob("epoch", 1)))
-    items, move = Items((256,) if is_mlp else (3, 32, 32)), lambda x: x
+    learner = Learner(mlp(), Stopwatch(knob("epoch", 1)))
+    items, move = Items((256,)), lambda x: x
 
 loader = DataLoader(
     items,

@@ -18,26 +18,26 @@ PERSISTENT = ("persistent=1", "loader.persistent_workers=true")
 
 PAIRS = {
     # Loading on the CPU, and contention for it.
-    "sums=12000": [workers(1), workers(2), ("sums=0", "fix")],
-    "sums=30000 workers=4": [("sums=0", "fix"), workers(8), prefetch(8)],
-    "sums=30000 workers=1 model=mlp": [workers(2), PERSISTENT],
-    "sums=12000 workers=1 cpus=1": [("cpus=2", "cores=2"), workers(3)],
-    "sums=12000 workers=1 hogs=2": [("hogs=0", "fix")],
-    "sums=20000 threads=2": [workers(1)],
+    "sums=5000": [workers(1), workers(2), ("sums=0", "fix")],
+    "sums=20000 workers=4": [("sums=0", "fix"), workers(8), prefetch(8)],
+    "sums=25000 workers=1": [workers(2), PERSISTENT],
+    "sums=4000 workers=1 cpus=1": [("cpus=2", "cores=2"), workers(3)],
+    "sums=4000 workers=1 hogs=2": [("hogs=0", "fix")],
+    "sums=4000 threads=2": [workers(1)],
     "slow_item_median_filter": [TWIN],
     "slow_item_tokeniser": [TWIN],
     "slow_collate_lists": [TWIN],
     "slow_sampler_balanced": [TWIN],
     # Waiting workers.
-    "sleep_us=2000": [workers(1), workers(2), workers(6)],
-    "sleep_us=1500 workers=1 model=mlp": [workers(3), prefetch(8)],
-    "sleep_us=1500 uneven=1 workers=2 model=mlp": [workers(8)],
+    "sleep_us=700": [workers(1), workers(2), workers(6)],
+    "sleep_us=1500 workers=1": [workers(3), prefetch(8)],
+    "sleep_us=1500 uneven=1 workers=2": [workers(8)],
     "bursty_input_shards": [("--fixed", "loader.prefetch_factor=32")],
     "worker_restart_short_epochs": [("--fixed", PERSISTENT[1])],
-    "epoch=8 workers=4 model=mlp": [PERSISTENT, workers(0)],
+    "epoch=8 workers=4": [PERSISTENT, workers(0)],
     # Slow storage.
     "files=disk iops=300 workers=1": [("files=memory", "storage=/dev/shm"), prefetch(8)],
-    "files=disk iops=500": [("files=memory", "fix")],
+    "files=disk iops=400": [("files=memory", "fix")],
     # The simulated device.
     "device_ms=40 sleep_us=2500": [workers(1), workers(4)],
     "device_ms=30 sleep_us=500": [workers(2)],
@@ -52,5 +52,5 @@ PAIRS = {
     "two_slow_item_and_checkpoint": [("--fixed", "all")],
     # Nothing to gain.
     "sums=0": [workers(2)],
-    "sums=2000 workers=1": [workers(4), prefetch(8), PERSISTENT],
+    "sums=500 workers=1": [workers(4), prefetch(8), PERSISTENT],
 }

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -80,6 +81,10 @@ def staged(job):
         yield script_of(job), folder, enter
 
 
+def folder_of(parent, job):
+    return parent / re.sub(r"\W+", "-", job)
+
+
 def environment(seconds):
     return {**os.environ, "PYTHONPATH": str(STAND_INS), "SCENARIO_SECONDS": str(seconds)}
 
@@ -101,9 +106,12 @@ def override_loaders(settings):
     from torch.utils.data import DataLoader
 
     original = DataLoader.__init__
+    common = __import__("common")
 
     def init(self, *args, **kwargs):
         original(self, *args, **{**kwargs, **settings})
+        # The stopwatch starts once the queues have had time to fill.
+        common.WARMUP_STEPS = 3 + self.num_workers * (self.prefetch_factor or 0) // 2
 
     DataLoader.__init__ = init
 
@@ -124,7 +132,7 @@ def step_ms(job, seconds, loader_settings=None):
                 sys.argv = script
                 sys.stderr = sys.stdout
                 atexit._clear()
-                if loader_settings:
+                if loader_settings is not None:
                     override_loaders(loader_settings)
                 runpy.run_path(script[0], run_name="__main__")
                 atexit._run_exitfuncs()

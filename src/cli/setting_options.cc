@@ -2,23 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/seconds.h"
+
 namespace stoker::cli {
-namespace {
-
-// Unlike CLI::Range, it lets no NaN through.
-CLI::Validator seconds_from(double least) {
-  return {[least](const std::string& text) -> std::string {
-            char* end = nullptr;
-            const double seconds = std::strtod(text.c_str(), &end);
-            const bool valid = *end == '\0' && seconds >= least && seconds <= 1e8;
-            return valid
-                       ? ""
-                       : text + " is not a number of seconds from " + CLI::detail::to_string(least);
-          },
-          ""};
-}
-
-}  // namespace
 
 std::function<tune::Settings()> add_settings(CLI::App& command) {
   auto assignments = std::make_shared<std::vector<std::string>>();
@@ -48,11 +34,11 @@ std::function<void(launch::RunOptions&)> add_setting_options(CLI::App& run) {
 void add_trial_options(CLI::App& command, tune::TrialOptions& options) {
   command.add_option("--budget", options.budget_s, "Stop after this long (default: 600)")
       ->type_name("SECONDS")
-      ->check(seconds_from(1));
+      ->check(check_seconds);
   command
       .add_option("--trial-seconds", options.steady_s, "Of steady state in each trial (default: 3)")
       ->type_name("SECONDS")
-      ->check(seconds_from(0.2));
+      ->check(check_seconds);
   command.add_flag("--allow-writes", options.allow_writes,
                    "Run trials with no sandbox, so that they can change your files");
 }

@@ -12,6 +12,9 @@ struct Cost {
   double storage_ms = 0;
 
   double total_ms() const { return cpu_ms + wait_ms + storage_ms; }
+  Cost operator+(const Cost& other) const {
+    return {cpu_ms + other.cpu_ms, wait_ms + other.wait_ms, storage_ms + other.storage_ms};
+  }
   Cost operator*(double factor) const {
     return {cpu_ms * factor, wait_ms * factor, storage_ms * factor};
   }
@@ -28,6 +31,7 @@ struct Loader {
   double receive_ms = 0;
   Cost fork;
   Cost stop;
+  Cost first_fetch;     // What a new worker's first fetch takes beyond the usual.
   double ready_ms = 0;  // From a pass's start until its new workers fetch.
 };
 

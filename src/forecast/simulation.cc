@@ -43,7 +43,9 @@ class Feed {
   void begin(int batches) {
     for (Worker& worker : workers_) {
       worker = {};
-      if (restarts()) worker.task.left.wait_ms = loader_.ready_ms;
+      if (!restarts()) continue;
+      worker.task.left = loader_.first_fetch;
+      worker.task.left.wait_ms += loader_.ready_ms;
     }
     pass_length_ = batches;
     ordered_ = taken_ = 0;

@@ -1,4 +1,4 @@
-"""Applies `stoker run --set`. src/forecast/settings.cc lists the settings, and checks them first."""
+"""Applies `stoker run --set`. src/forecast/settings.cc lists the settings and checks them."""
 
 from __future__ import annotations
 

@@ -77,7 +77,9 @@ def _hazard_of_spawning(parts: list[Any]) -> str | None:
     if script and script.endswith(".py"):
         with open(script, "rb") as source:
             if b"__main__" not in source.read():
-                return "is in a script with no __main__ guard, which a spawned worker would run again"
+                return (
+                    "is in a script with no __main__ guard, which a spawned worker would run again"
+                )
     return None
 
 

@@ -14,15 +14,18 @@ struct Assumptions {
   double team_penalty;
   double lane_gain;      // Storage serves this many times the reads that it was seen to, at once.
   double parallel_part;  // Of the model's work.
+  // What upheaval does to the loop's CPU time; a team of threads gains more from never pausing.
+  double lone_drift;
+  double team_drift;
 };
 
 constexpr Assumptions assumptions_for(Luck luck) {
   switch (luck) {
-    case Luck::Bad: return {-1, 3, 0.15, 3, 1, 0.3};
-    case Luck::Usual: return {0, 1, 0.05, 1, 2, 0.65};
+    case Luck::Bad: return {-1, 3, 0.15, 3, 1, 0.3, 0.16, 0.1};
+    case Luck::Usual: return {0, 1, 0.05, 1, 2, 0.65, 0, -0.1};
     case Luck::Good: break;
   }
-  return {1, 0.5, 0, 0, 1e3, 0.9};
+  return {1, 0.5, 0, 0, 1e3, 0.9, -0.16, -0.3};
 }
 
 double left_after(const Cut& cut, const Assumptions& assumed) {
@@ -98,6 +101,9 @@ forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck
 
   const double crowded = 1 + assumed.crowding * recorded_neighbours(replay);
   const int model = kind_of(model::Bucket::Forward);
+  const LoaderChange main = change.loaders.contains(0) ? change.loaders.at(0) : LoaderChange{};
+  const bool stops_forking =
+      main.workers == 0 || main.persistent == true || main.keeps_one_iterator;
   double readers = 0;
   bool has_new_storage = false;
   for (forecast::Rank& rank : pipeline.ranks) {
@@ -117,7 +123,10 @@ forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck
       action.cost.cpu_ms /= crowded;
       if (const auto cut = change.work.find(action.subject); cut != change.work.end())
         action.cost = action.cost * left_after(cut->second, assumed);
+      if (action.subject == kWorkAfterFork && stops_forking) action.cost = {};
       if (action.subject != model) continue;
+      action.cost.cpu_ms *=
+          1 + change.upheaval * (action.threads > 1.5 ? assumed.team_drift : assumed.lone_drift);
       action.cost = action.cost * left_after(change.relief, assumed);
       if (!change.threads) continue;
       // Good luck is work that divides well if threads are added, and badly if they are taken.

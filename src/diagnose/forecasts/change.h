@@ -31,6 +31,8 @@ struct Change {
   bool without_quota = false;
   // The share of the model's time that goes too: the cost of being watched, which cannot be seen.
   Cut relief;
+  // From 0 to 1. A loop whose rhythm changes much also runs its own work at another speed.
+  double upheaval = 0;
 
   void add(const Change& other);
 };

@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kMostReplayError = 0.2;
 // A range is this much wider than the assumptions make it: for any change, and for a large one.
-constexpr double kMargin = 0.04;
-constexpr double kMarginOfLargeChange = 0.07;
+constexpr double kMargin = 0.06;
+constexpr double kMarginOfLargeChange = 0.05;
 constexpr double kLargeChange = 0.3;
 constexpr double kLimitingShare = 0.15;
 constexpr double kFullCores = 0.92;
@@ -37,11 +37,12 @@ double Forecaster::expected_speedup(const Change& change) const {
   return speedup_with(change, Luck::Usual);
 }
 
-model::Speedup Forecaster::speedup(const Change& change) const {
+model::Speedup Forecaster::speedup(Change change) const {
+  const double size = std::min(std::abs(std::log(expected_speedup(change))) / kLargeChange, 1.0);
+  change.upheaval = size;
   const double expected = expected_speedup(change);
   const auto [low, high] =
       std::minmax({speedup_with(change, Luck::Bad), expected, speedup_with(change, Luck::Good)});
-  const double size = std::min(std::abs(std::log(expected)) / kLargeChange, 1.0);
   const double margin = 1 + kMargin + size * kMarginOfLargeChange;
   // Time that the replay missed may go with the fix, and time that it made up cannot.
   const double missed = 1 / (1 + size * error_);

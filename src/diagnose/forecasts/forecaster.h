@@ -17,7 +17,7 @@ class Forecaster {
   bool reproduces_the_run() const;
 
   double expected_speedup(const Change& change) const;
-  model::Speedup speedup(const Change& change) const;
+  model::Speedup speedup(Change change) const;
   // What the step would wait for most, after the change.
   std::string next_limit(const Change& change) const;
 

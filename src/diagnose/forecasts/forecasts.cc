@@ -203,8 +203,11 @@ void add_forecasts(const Training& training, const Options& options, model::Diag
       if (forecaster != nullptr && loader != nullptr) refine_workers(fix, *loader, *forecaster);
       if (can_apply) attach_settings(fix, loader, training);
       if (forecaster == nullptr) continue;
-      if (const std::optional<Change> change = change_for(finding, fix, forecaster->replay()))
-        fix.forecast = forecaster->speedup(*change);
+      const std::optional<Change> change = change_for(finding, fix, forecaster->replay());
+      if (!change) continue;
+      fix.forecast = forecaster->speedup(*change);
+      if (change->cores)
+        fix.summary += fmt::format(" The forecast is for {:.0f} cores.", *change->cores);
     }
   }
   outlook.all_fixes = all_fixes_together(diagnosis, forecaster);

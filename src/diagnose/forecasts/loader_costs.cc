@@ -1,5 +1,8 @@
 #include "diagnose/forecasts/loader_costs.h"
 
+#include <numeric>
+#include <set>
+
 #include "base/statistics.h"
 #include "diagnose/rules/prefetch_replay.h"
 #include "diagnose/thresholds.h"
@@ -12,12 +15,16 @@ using model::ThreadState;
 
 constexpr std::size_t kMostFetches = 2000;
 // Typical costs, for when the run shows none.
-constexpr double kHandoverMsPerTensor = 0.25;
+constexpr double kHandoverMsPerTensor = 0.6;
 constexpr double kHandoverBytesPerMs = 1e6;
 constexpr forecast::Cost kFork{12};
 constexpr forecast::Cost kStop{0, 6};
 constexpr double kReadyMs = 5;
 constexpr double kTracedHandoverShare = 0.05;
+
+double sum_of(const std::vector<double>& values) {
+  return std::reduce(values.begin(), values.end());
+}
 
 double ledger_ms(const Training& training, const Loader& loader, Work work) {
   return total_ms(training.ledger.where(
@@ -37,8 +44,30 @@ forecast::Cost cost_of(const model::Span& fetch, const LoadingProfile& profile) 
   return {cpu_ms, rest_ms * waiting / off_cpu, rest_ms * reading / off_cpu};
 }
 
-std::vector<forecast::Cost> fetch_costs(const Loader& loader, const Training& training,
-                                        const Excerpt& excerpt) {
+// A new worker's first fetch copies pages and opens files, which is a cost of restarting.
+void set_first_fetches_apart(forecast::Loader& costs,
+                             const std::vector<const model::Span*>& fetches) {
+  std::set<int> workers;
+  std::vector<std::size_t> firsts;
+  std::vector<double> usual_ms;
+  for (std::size_t i = 0; i < fetches.size(); ++i) {
+    if (workers.insert(fetches[i]->thread).second) {
+      firsts.push_back(i);
+    } else {
+      usual_ms.push_back(costs.fetches[i].total_ms());
+    }
+  }
+  if (usual_ms.empty() || std::ssize(firsts) <= costs.workers) return;
+  const double mean_ms = sum_of(usual_ms) / usual_ms.size();
+  forecast::Cost all;
+  for (const std::size_t i : firsts) all = all + costs.fetches[i];
+  const double kept = std::min(ratio(mean_ms * firsts.size(), all.total_ms()), 1.0);
+  for (const std::size_t i : firsts) costs.fetches[i] = costs.fetches[i] * kept;
+  costs.first_fetch = all * ((1 - kept) / firsts.size());
+}
+
+void add_fetches(forecast::Loader& costs, const Loader& loader, const Training& training,
+                 const Excerpt& excerpt) {
   std::vector<const model::Span*> fetches = loader.fetches;
   std::erase_if(fetches, [](const model::Span* fetch) { return fetch->has(model::kFailed); });
   const auto is_outside = [&](const model::Span* f) { return !excerpt.time.contains(f->start); };
@@ -52,10 +81,9 @@ std::vector<forecast::Cost> fetch_costs(const Loader& loader, const Training& tr
           ? loader.fetch_ms
           : ratio(ledger_ms(training, loader, Work::LoaderWait), training.per_step(loader.batches));
   const double scale = ratio(mean_ms * fetches.size(), recorded_ms);
-  std::vector<forecast::Cost> costs;
-  costs.reserve(fetches.size());
-  for (const model::Span* fetch : fetches) costs.push_back(cost_of(*fetch, loader.profile) * scale);
-  return costs;
+  for (const model::Span* fetch : fetches)
+    costs.fetches.push_back(cost_of(*fetch, loader.profile) * scale);
+  if (costs.workers > 0) set_first_fetches_apart(costs, fetches);
 }
 
 std::vector<double> span_lengths_ms(const Training& training, const Loader& loader, SpanKind kind) {
@@ -64,12 +92,6 @@ std::vector<double> span_lengths_ms(const Training& training, const Loader& load
     if (span->subject == loader.id) lengths.push_back(to_ms(span->length()));
   }
   return lengths;
-}
-
-double sum_of(const std::vector<double>& values) {
-  double total = 0;
-  for (const double value : values) total += value;
-  return total;
 }
 
 void add_handover(forecast::Loader& costs, const Loader& loader, const Training& training) {
@@ -127,8 +149,8 @@ std::optional<double> batch_bytes(const Loader& loader, const Training& training
 forecast::Loader costs_of(const Loader& loader, const Training& training, const Excerpt& excerpt) {
   forecast::Loader costs{.workers = std::clamp(loader.summary.workers, 0, 512),
                          .prefetch = rules::prefetch_of(loader),
-                         .persistent = loader.summary.persistent_workers,
-                         .fetches = fetch_costs(loader, training, excerpt)};
+                         .persistent = loader.summary.persistent_workers};
+  add_fetches(costs, loader, training, excerpt);
   add_handover(costs, loader, training);
   add_restarts(costs, loader, training, excerpt);
   return costs;

@@ -14,6 +14,7 @@ using model::Bucket;
 
 constexpr double kEvaluationWeight = 1.0 / 3;  // A forward pass, of a training step.
 constexpr double kDrainingShare = 0.1;
+constexpr int kTurnsAfterFork = 3;
 constexpr Nanos kMarkBeforeBatch = kMillisecond;
 
 // One kind of work, per step of the steady state.
@@ -88,6 +89,7 @@ class ScriptWriter {
     if (training_.device) backlog_ms_ = backlog_at_batches_ms(training_);
     walk();
     weigh_work();
+    set_work_after_forks_apart();
     count_batches_of_passes();
     return std::move(script_);
   }
@@ -263,6 +265,33 @@ class ScriptWriter {
       if (await != nullptr && exposed_ms < kDrainingShare * action.device_ms)
         await->device_ms = std::max(backlog_ms_ - action.device_ms, 0.0);
     }
+  }
+
+  // After workers are forked, the loop must copy each page that it writes to.
+  void set_work_after_forks_apart() {
+    const auto is_model = [](const Action& action) {
+      return action.act == Act::Work && action.subject == kind_of(Bucket::Forward);
+    };
+    std::vector<double> turns_ms;
+    for (const Action& action : loop()) {
+      if (is_model(action)) turns_ms.push_back(action.cost.total_ms());
+    }
+    const double usual_ms = median(turns_ms);
+    std::vector<Action> actions;
+    int turns_left = 0;
+    for (Action action : loop()) {
+      if (action.act == Act::StartPass && action.subject == 0) {
+        const forecast::Loader& loader = script_.rank.loaders.front();
+        turns_left = loader.workers > 0 && !loader.persistent ? kTurnsAfterFork : 0;
+      }
+      if (is_model(action) && turns_left-- > 0 && action.cost.total_ms() > usual_ms) {
+        const double usual = usual_ms / action.cost.total_ms();
+        actions.push_back({Act::Work, kWorkAfterFork, action.cost * (1 - usual)});
+        action.cost = action.cost * usual;
+      }
+      actions.push_back(action);
+    }
+    loop() = std::move(actions);
   }
 
   // Each pass ends just before the next begins, and the last one goes on into the first.

@@ -4,8 +4,9 @@
 
 namespace stoker::diagnose::forecasts {
 
-// A kind of work in the replayed loop is a ledger bucket, or this.
+// A kind of work in the replayed loop is a ledger bucket, or one of these.
 constexpr int kSamplerWork = -1;
+constexpr int kWorkAfterFork = -2;
 // All of the model's own work counts as Forward.
 int kind_of(model::Bucket bucket);
 

@@ -16,7 +16,7 @@ namespace {
 using model::Bucket;
 
 // Code that is mended or called rarely still costs a little.
-constexpr Cut kMended{0.98, 0.05};
+constexpr Cut kMended{0.99, 0.03};
 constexpr Cut kFrozenHeap{0.93, 0.1};
 constexpr Cut kPinnedCopies{0.5, 0.5};
 constexpr Cut kJoinedTensors{0.85, 0.15};
@@ -182,9 +182,9 @@ forecast::Settings settings_named_in(const model::Fix& fix, const Loader* loader
       {"loader.prefetch_factor", Pattern(R"(\bprefetch_factor=([1-9]\d{0,2})\b)")},
       {"loader.persistent_workers", Pattern(R"(\bpersistent_workers=(True))")},
       {"loader.pin_memory", Pattern(R"(\bpin_memory=(True))")},
-      {"threads.torch", Pattern(R"((?:set_num_threads\(|OMP_NUM_THREADS=)([1-9]\d{0,2})\b)")},
+      {"threads.torch", Pattern(R"(set_num_threads\(([1-9]\d{0,2})\))")},
       {"threads.blas", Pattern(R"(OPENBLAS_NUM_THREADS=([1-9]\d{0,2})\b)")},
-      {"threads.opencv", Pattern(R"(setNumThreads\(([1-9]\d{0,2})\))")},
+      {"threads.opencv", Pattern(R"(setNumThreads\((\d{1,3})\))")},
   };
   forecast::Settings settings;
   for (const auto& [name, pattern] : kSpellings) {
@@ -219,6 +219,8 @@ std::optional<Change> change_for(const model::Finding& finding, const model::Fix
   const Training& training = replay.training;
   const forecast::Settings settings =
       fix.set.empty() ? settings_named_in(fix, loader_of(finding, training), training) : fix.set;
+  // Threads that outnumber the cores spin for each other, which hides how much work there is.
+  if (finding.cause == "thread-oversubscription") return std::nullopt;
   if (!settings.empty()) return change_for(settings, replay);
   Change change;
   const bool is_first = &fix == &finding.fixes.front();
@@ -236,8 +238,10 @@ std::optional<Change> change_for(const model::Finding& finding, const model::Fix
     change.without_neighbours = true;
   } else if (finding.cause == "cpu-quota" && is_first) {
     change.without_quota = true;
-  } else if (finding.cause == "cpu-contention" && contains(fix.summary, "more cores")) {
-    change.cores = 2 * training.host.cores.value_or(1);
+  } else if (finding.cause == "narrow-affinity" && is_first) {
+    change.cores = training.host.cores.value_or(1) + training.host.idle_cores_outside.value_or(0);
+  } else if (finding.cause == "cpu-contention" && fix.summary.starts_with("Give the job")) {
+    change.cores = 2 * std::max<double>(training.host.cores.value_or(1), training.trainers_on_host);
   } else {
     return change_to_loader(finding, fix, replay);
   }

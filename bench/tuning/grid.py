@@ -1,0 +1,91 @@
+"""Sets `stoker tune` against an exhaustive grid of loader settings, and tries it on healthy jobs.
+
+The grid's speeds come from the jobs' own stopwatches. Its time is what its points would take at
+one trial each, with a trial as long as tune's own. Results are kept in FOLDER, as they come.
+"""
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+
+from staging import STOKER, environment, folder_of, staged, step_ms
+
+SLOW = [
+    "too_few_workers_one",
+    "too_few_workers_remote",
+    "too_few_workers_pipeline",
+    "bursty_input_long_items",
+    "worker_restart_short_epochs",
+    "too_many_workers_small_data",
+    "too_many_workers_tiny_batches",
+]
+HEALTHY = ["healthy_no_workers", "healthy_convnet", "device_healthy_hidden_wait"]
+GRID = list(itertools.product([0, 1, 2, 4, 8], [2, 8], [False, True]))
+FINALISTS = 2
+FINAL_ROUNDS = 3
+
+
+def loader_settings(workers, prefetch, persistent):
+    return {
+        "num_workers": workers,
+        "prefetch_factor": prefetch if workers else None,
+        "persistent_workers": persistent and workers > 0,
+    }
+
+
+def tune(job):
+    with staged(job) as (script, folder, _):
+        command = [STOKER, "tune", "--json", "--", sys.executable, *script]
+        done = subprocess.run(command, cwd=folder, env=environment(60), capture_output=True)
+    if done.returncode:
+        sys.exit(f"{job}: {done.stderr.decode()}")
+    return json.loads(done.stdout)
+
+
+def race(job, tuned):
+    """The grid's fastest points run again, in turn with tune's, since a minimum is partly luck."""
+    points = list({str(each): each for each in itertools.starmap(loader_settings, GRID)}.values())
+    finalists = sorted(points, key=lambda each: step_ms(job, 0.5, each))[:FINALISTS]
+    own = {key.rpartition(".")[2]: value for key, value in tuned.items() if "loader." in key}
+    rounds = [[step_ms(job, 1, each) for each in (own, *finalists)] for _ in range(FINAL_ROUNDS)]
+    own_ms, *others_ms = map(median, zip(*rounds, strict=True))
+    return {"share": min(others_ms) / own_ms, "best": finalists[others_ms.index(min(others_ms))]}
+
+
+def kept(path, measure):
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(measure()))
+    return json.loads(path.read_text())
+
+
+def score(job, folder):
+    tuned = kept(folder / "tune.json", lambda: tune(job))
+    line = f"{job:<30} {tuned['trials']} trials, {tuned['seconds']:3.0f} s  {tuned['settings']}"
+    if job in HEALTHY:
+        print(line, flush=True)
+        return not tuned["settings"]
+    raced = kept(folder / "grid.json", lambda: race(job, tuned["settings"]))
+    time_share = tuned["trials"] / len(GRID)
+    print(f"{line}\n  {raced['share']:.0%} of the speed of {raced['best']}", end="")
+    print(f", in {time_share:.0%} of the grid's time", flush=True)
+    return raced["share"] >= 0.9 and time_share <= 0.25
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", help="parts of scenario names (default: all)")
+    options = parser.parse_args()
+    jobs = [job for job in SLOW + HEALTHY if any(part in job for part in options.names or [""])]
+    met = [score(job, folder_of(options.folder, job)) for job in jobs]
+    print(f"{sum(met)} of {len(met)} meet the goal")
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,132 @@
+#include <gtest/gtest.h>
+
+#include "base/text.h"
+#include "diagnose/diagnose.h"
+#include "forecast/settings.h"
+#include "support/made_up_job.h"
+
+namespace stoker::diagnose {
+namespace {
+
+using forecast::Settings;
+using model::SpanKind;
+using namespace testing;
+
+// The loop takes 10 ms over a batch, and its one worker `fetch_ms`.
+MadeUpJob starved_job(int cores, model::ThreadState state = model::ThreadState::Running,
+                      std::map<std::string, std::string, std::less<>> loader = {},
+                      double fetch_ms = 40) {
+  MadeUpJob job;
+  job.host(cores);
+  job.loader(1, 1, std::move(loader));
+  for (int step = 0; step < 40; ++step) {
+    job.fetch_in_worker(0, fetch_ms,
+                        {in_fetch(11, state), in_fetch(12, state), in_fetch(13, state)});
+    job.batch(30);
+    job.learn();
+  }
+  return job;
+}
+
+model::Prospect ask(MadeUpJob job, WhatIf question) {
+  return *diagnose({job.run()}, {.what_if = std::move(question)}).outlook.what_if;
+}
+
+WhatIf with_workers(int count, std::optional<double> cores = {}) {
+  return {.settings = {{"loader.num_workers", std::to_string(count)}}, .cores = cores};
+}
+
+TEST(Forecasts, MoreWorkersGainWhatTheCoresAllow) {
+  EXPECT_NEAR(ask(starved_job(16), with_workers(8)).forecast->expected, 3.8, 0.2);
+  const model::Prospect on_two = ask(starved_job(2), with_workers(8));
+  EXPECT_NEAR(on_two.forecast->expected, 1.55, 0.1);
+  EXPECT_EQ(on_two.next_limit, "cpu");
+  EXPECT_NEAR(ask(starved_job(2), with_workers(8, 16)).forecast->expected, 3.8, 0.2);
+}
+
+TEST(Forecasts, ASettingThatMissesTheCauseGainsNothing) {
+  for (const char* key : {"loader.prefetch_factor", "gc.threshold"})
+    EXPECT_NEAR(ask(starved_job(8), {.settings = {{key, "16"}}}).forecast->expected, 1, 0.02);
+}
+
+TEST(Forecasts, FasterStorageRemovesOnlyTheWaitForStorage) {
+  const WhatIf faster{.storage = StorageSpeed{0.01, 1e6}};
+  EXPECT_GT(ask(starved_job(8, model::ThreadState::WaitingForDisk), faster).forecast->expected,
+            3.5);
+  EXPECT_NEAR(ask(starved_job(8, model::ThreadState::Asleep), faster).forecast->expected, 1, 0.02);
+}
+
+TEST(Forecasts, AFixCarriesItsSettingsAndARangeAroundItsForecast) {
+  const model::Diagnosis diagnosis = starved_job(8).diagnose();
+  const model::Fix& fix = diagnosis.findings.at(0).fixes.at(0);
+  EXPECT_EQ(fix.set, (Settings{{"loader.num_workers", "5"}}));
+  EXPECT_LT(fix.forecast->low, fix.forecast->expected);
+  EXPECT_GT(fix.forecast->high, fix.forecast->expected);
+  EXPECT_EQ(diagnosis.outlook.workers->best, 5);
+  EXPECT_EQ(diagnosis.outlook.trials.at(0).set, fix.set);
+}
+
+TEST(Forecasts, ARunThatTheReplayCannotReproduceGetsCeilingsOnly) {
+  MadeUpJob job = starved_job(8, model::ThreadState::Running, {}, 80);
+  const model::Diagnosis diagnosis = job.diagnose();
+  EXPECT_TRUE(contains(diagnosis.outlook.no_forecast, "too slow"));
+  EXPECT_FALSE(diagnosis.findings.at(0).fixes.at(0).forecast);
+  const model::Prospect answer = ask(std::move(job), with_workers(4));
+  EXPECT_FALSE(answer.forecast);
+  EXPECT_NEAR(*answer.ceiling, 4, 0.01);
+}
+
+TEST(Forecasts, WorkersAreChosenWithinSharedMemory) {
+  MadeUpJob job = starved_job(16);
+  job.note("batch", {{"id", "1"}, {"bytes", "10000000"}});
+  job.note("shm", {{"free_bytes", "67108864"}});
+  const model::Diagnosis diagnosis = job.diagnose();
+  EXPECT_EQ(diagnosis.findings.at(0).fixes.at(0).set.at("loader.num_workers"), "2");
+  EXPECT_EQ(diagnosis.outlook.workers->most_that_fit, 2);
+}
+
+TEST(Forecasts, AnUnshardedIterableDatasetGetsNoSettingForItsWorkers) {
+  const model::Diagnosis diagnosis =
+      starved_job(8, model::ThreadState::Asleep, {{"iterable", "1"}}).diagnose();
+  EXPECT_TRUE(diagnosis.findings.at(0).fixes.at(0).set.empty());
+  EXPECT_TRUE(diagnosis.outlook.trials.empty());
+}
+
+TEST(Forecasts, OneOfSeveralLoadersIsAddressedByItsLine) {
+  MadeUpJob job = starved_job(8);
+  job.loader(2, 0, {{"line", "6"}});
+  EXPECT_TRUE(
+      job.diagnose().findings.at(0).fixes.at(0).set.contains("loader.train.py:5.num_workers"));
+}
+
+TEST(Forecasts, AStallInTheLoopGainsLittleWhileLoadingIsNearlyAsSlow) {
+  MadeUpJob job;
+  job.loader(1, 1);
+  for (int step = 0; step < 40; ++step) {
+    job.fetch_in_worker(0, 36, {in_fetch(11)});
+    job.batch(0);
+    job.learn();
+    job.span(SpanKind::Save, 30);
+  }
+  const model::Diagnosis diagnosis = job.diagnose();
+  const model::Fix& fix = diagnosis.findings.at(0).fixes.at(0);
+  EXPECT_NEAR(*fix.ceiling, 4, 0.01);
+  EXPECT_NEAR(fix.forecast->expected, 40.0 / 36, 0.02);
+  EXPECT_EQ(diagnosis.outlook.all_fixes->next_limit, "input");
+}
+
+TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
+  MadeUpJob job;
+  for (int step = 0; step < 1003; ++step) {
+    job.learn();
+    job.spend(10, in_python(7));
+    if (step == 100) job.span(SpanKind::Save, 10'000);
+  }
+  const model::Diagnosis diagnosis = job.diagnose();
+  EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 1.5, 0.03);
+  EXPECT_NEAR(diagnosis.findings.at(1).fixes.at(0).forecast->expected, 1.5, 0.03);
+  EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 3, 0.1);
+}
+
+}  // namespace
+}  // namespace stoker::diagnose
