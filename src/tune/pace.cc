@@ -16,9 +16,9 @@ constexpr double kBriefRunSeconds = 30;
 // What the runs' unevenness counts for, in degrees of freedom, beside the scatter of the pairs.
 constexpr double kPriorDegrees = 3;
 constexpr std::size_t kFewestPairs = 3;
-constexpr double kSmallDifference = 1.1;
+constexpr double kSmallDifference = 1.15;
 
-// Student's t, by the Cornish-Fisher expansion: within 1% from three degrees of freedom.
+// Student's t, by the Cornish-Fisher expansion: within 3% from three degrees of freedom.
 double t_quantile(double z, double degrees) {
   const double z2 = z * z;
   const double terms[] = {(z2 + 1) / 4, ((5 * z2 + 16) * z2 + 3) / 96,
@@ -81,8 +81,9 @@ model::Speedup measured_speedup(const std::vector<Pair>& pairs, Confidence confi
   const double degrees = kPriorDegrees + count - 1;
   const double variance =
       std::max((kPriorDegrees * prior_variance + squares) / degrees, ratio(squares, count - 1));
-  const double reach = t_quantile(confidence == Confidence::OneLook ? 1.96 : 2.576, degrees) *
-                       std::sqrt(variance / count);
+  // Repeated looks would find the one moment at which the scatter seems as small as the prior.
+const double t = confidence == Confidence::OneLook ? t_quantile(1.96, degrees) : t_quantile(2.81, std::max(count, kPriorDegrees));
+const double reach = t * std::sqrt(variance / count);
   return {std::exp(mean), std::exp(mean - reach), std::exp(mean + reach)};
 }
 

@@ -25,7 +25,7 @@ struct Pair {
 
 enum class Confidence {
   OneLook,    // 95%.
-  EveryLook,  // 99%, since looking again after each pair gives chance more tries.
+  EveryLook,  // 99.5%, since looking again after each pair gives chance more tries.
 };
 
 // In samples per second if every run has them, else in steps. A run is one observation: its steps
@@ -39,6 +39,6 @@ inline bool clears_the_noise(const model::Speedup& speedup) {
 // Whether more pairs would tell little more: the difference is certain, or certainly small.
 bool is_settled(const std::vector<Pair>& pairs);
 
-constexpr std::size_t kMostPairs = 14;
+constexpr std::size_t kMostPairs = 16;
 
 }  // namespace stoker::tune

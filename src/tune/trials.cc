@@ -58,6 +58,7 @@ std::string last_words_in(const std::string& log) {
 bool tells_of_denied_write(std::string_view text) {
   static const Pattern denial(
       "Permission denied|Read-only file system|cannot be opened|Invalid cross-device link|"
+      "Value too large for defined data type|Parent directory .* does not exist|"
       "No space left on device|readonly database|unable to open database");
   return denial.found_in(text);
 }
@@ -66,10 +67,8 @@ bool tells_of_denied_write(std::string_view text) {
 std::optional<Nanos> time_of_enough(const std::string& folder, Nanos wanted) {
   for (const std::string& path : recording::recordings_in(folder)) {
     const model::Run run = recording::read(path);
-    if (const Nanos seen = diagnose::steady_time(run); seen > 0 && !run.processes.empty()) {
-      const model::Diagnosis so_far = diagnose::diagnose({run}, {diagnose::JobState::Running});
-      if (so_far.steps || seen >= wanted) return run.last_seen + wanted - seen;
-    }
+    if (const Nanos seen = diagnose::steady_time(run); seen > 0)
+      return run.last_seen + wanted - seen;
   }
   return std::nullopt;
 }
@@ -136,7 +135,7 @@ Trials::Trials(const TrialOptions& options)
       "{}. Common experiment trackers are off; other writes over the network are not contained.",
       sandbox_ == Sandbox::Overlay ? "trials write to a throwaway overlay"
       : sandbox_ == Sandbox::Landlock
-          ? "trials cannot write to your files (Landlock), and end if they try"
+          ? "trials cannot write to your files (Landlock), and may end if they try"
           : "trials can change and delete your files (--allow-writes)"));
 }
 
@@ -148,6 +147,8 @@ std::optional<Trial> Trials::run(const std::vector<std::string>& command,
   launch::RunOptions job{.command = command, .out = scratch.path() + "/run"};
   job.environment = kTrackersOff;
   job.environment["MLFLOW_TRACKING_URI"] = "file://" + scratch.path() + "/mlruns";
+  if (sandbox_ == Sandbox::Landlock)
+    job.hook_options["divert_writes_to"] = scratch.path() + "/diverted";
   apply_settings(settings, job);
   Keeper keeper(
       [&] {
@@ -155,18 +156,19 @@ std::optional<Trial> Trials::run(const std::vector<std::string>& command,
         return launch::run(job);
       },
       log);
-  std::optional<Nanos> end;
-  for (Nanos next_read = 0;
-       keeper.is_running() && now() < std::min(end.value_or(deadline_), deadline_);) {
+  bool has_enough = false;
+  for (Nanos next_read = 0; !has_enough && keeper.is_running() && now() < deadline_;) {
     if (is_interrupted != 0) throw Error("interrupted");
     sleep_for(kTrialPoll);
-    if (end || now() < next_read) continue;
-    end = time_of_enough(*job.out, from_seconds(options_.steady_s));
-    next_read = now() + kReadEvery;
+    if (now() < next_read) continue;
+    // Read again when the time comes: a compilation may have put the steady state off.
+    const std::optional<Nanos> end = time_of_enough(*job.out, from_seconds(options_.steady_s));
+    has_enough = end && *end <= now();
+    next_read = end.value_or(now() + kReadEvery);
   }
   const bool was_stopped = keeper.is_running();
   keeper.stop();
-  if (was_stopped && !end) return std::nullopt;
+  if (was_stopped && !has_enough) return std::nullopt;
   ++count_;
   longest_ = std::max(longest_, now() - start);
   return judge_trial(*job.out, tail_of(log), was_stopped, sandbox_);

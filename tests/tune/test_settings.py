@@ -85,6 +85,7 @@ def test_settings_are_applied_where_they_are_safe_and_refused_elsewhere(work):
     more = "threads.torch=2,debug.anomaly_detection=false,loader.other.py:1.pin_memory=true"
     done = work.run(command, "--settings", "s.toml", "--set", "loader.num_workers=2", "--set", more)
 
+    assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {
         "loaders": {
             "plain": [2, True],

@@ -18,7 +18,7 @@ NOBODY = 65534
 # Its last words tell how it fared, since a trial can leave nothing else behind.
 VANDAL = """
 for folder in . "$1"; do
-  echo new > "$folder/best.pt"; echo more >> "$folder/log"; : > "$folder/empty-me"
+  echo new > "$folder/best.pt"; echo more >> "$folder/log"; true > "$folder/empty-me"
   rm -f "$folder/old.pt"; mv "$folder/last.pt" "$folder/moved.pt"; rm -rf "$folder/epoch-1"
   mkdir -p "$folder/runs/new"
 done
@@ -33,6 +33,10 @@ class Remote(Dataset):
     def __getitem__(self, index):
         time.sleep(float(sys.argv[1]))
         return torch.ones(8)
+os.makedirs("runs/today", exist_ok=True)
+for name in ("best.pt", "runs/today/log"):
+    with open(name, "w") as log:
+        log.write("starting")
 weight = torch.ones(8, requires_grad=True)
 for step, x in enumerate(DataLoader(Remote())):
     (weight * x).sum().backward()
@@ -66,7 +70,7 @@ def tune_vandal(top, *options, prefix=(), user=None):
     if user is not None:
         prefix = [*prefix, "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
     done = subprocess.run([*prefix, *command], cwd=top / "job", capture_output=True, text=True)
-    if "add --allow-writes" in done.stderr and "landlock" not in "".join(prefix[2:]):
+    if "cannot be kept" in done.stderr and "landlock" not in "".join(prefix[2:]):
         pytest.skip(done.stderr)
     return done.stderr
 
@@ -142,11 +146,12 @@ def test_tune_finds_the_workers_and_keeps_what_was_there(work):
 def test_a_trial_that_ends_at_a_denied_write_counts_the_steps_before_it(work):
     job = [*work.torch_script(WAITING_JOB), "0.05"]
     done = work.call([*WITHOUT_CALLS, "overlay", STOKER, "tune", "--json", "--", *job])
-    if "add --allow-writes" in done.stderr:
+    if "cannot be kept" in done.stderr:
         pytest.skip(done.stderr)
     result = json.loads(done.stdout)
     assert result["settings"]["loader.num_workers"] > 1
     assert "denied write" in result["warnings"][0]
+    assert {path.name for path in work.folder.iterdir()} == {"job.py", "stoker.toml"}
 
 
 @pytest.mark.slow

@@ -23,6 +23,10 @@ _refusals: set[tuple[str, str]] = set()
 
 def apply_settings() -> None:
     _note_room_for_batches()
+    if "divert_writes_to" in options:
+        from .diverted_writes import divert_denied_writes
+
+        divert_denied_writes(options["divert_writes_to"])
     for name, value in options.items():
         if name.startswith(_PREFIX):
             key = name[len(_PREFIX) :]
@@ -40,7 +44,8 @@ def apply_settings() -> None:
         _ration_collections(int(wanted["gc.collect_interval_s"]))
     if "threads.opencv" in wanted:
         when_imported("cv2", _limit_opencv)
-    when_imported("torch.utils.data.dataloader", _apply_to_torch)
+    # The adapter is imported once PyTorch is whole, and before it wraps anything.
+    when_imported(f"{__package__}.torch_adapter", _apply_to_torch)
 
 
 def note_applied(key: str) -> None:
@@ -92,7 +97,7 @@ def _limit_opencv(cv2: Any) -> None:
         note_applied("threads.opencv")
 
 
-def _apply_to_torch(loading: Any) -> None:
+def _apply_to_torch(_adapter: Any) -> None:
     from . import torch_settings
 
-    torch_settings.install(sys.modules["torch"], loading)
+    torch_settings.install(sys.modules["torch"])

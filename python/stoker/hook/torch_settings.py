@@ -1,4 +1,4 @@
-"""The settings that are PyTorch's. This runs while PyTorch is still being imported."""
+"""The settings that are PyTorch's."""
 
 from __future__ import annotations
 
@@ -9,21 +9,20 @@ import sys
 from typing import Any
 
 from .guard import hide_this_frame
-from .imports import when_imported
 from .places import calling_place
 from .settings import note_applied, refuse, wanted
 from .worker_hazards import hazard_of_persisting, hazard_of_workers
 
 
-def install(torch: Any, loading: Any) -> None:
+def install(torch: Any) -> None:
     if any(key.startswith("loader.") for key in wanted):
-        _configure_new_loaders(loading.DataLoader)
+        _configure_new_loaders(torch.utils.data.DataLoader)
     if "threads.torch" in wanted:
         _hold_threads(torch, int(wanted["threads.torch"]))
     if "debug.anomaly_detection" in wanted:
         _keep_anomaly_detection_off(torch)
     if wanted.get("gc.freeze") == "true":
-        when_imported("torch.optim.optimizer", lambda module: _freeze_when_training(torch, module))
+        _freeze_when_training(torch, sys.modules["torch.optim.optimizer"])
 
 
 def _configure_new_loaders(loader_class: Any) -> None:

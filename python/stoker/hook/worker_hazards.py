@@ -49,8 +49,7 @@ def hazard_of_workers(loader: Any, count: int) -> str | None:
             return "has a random generator of its own, whose draws each worker would repeat"
     if before > 0:
         return None
-    tensors = [value for value in used if issubclass(type(value), torch.Tensor)]
-    if "cuda" in names or any(tensor.device.type != "cpu" for tensor in tensors):
+    if _uses_gpu(torch, parts, used):
         return "uses the GPU while loading, which a forked worker cannot"
     if multiprocessing.current_process().daemon:
         return "is in a daemon process, which cannot have workers"
@@ -67,6 +66,15 @@ def hazard_of_persisting(loader: Any) -> str | None:
         if any("set_epoch" in vars(kind) for kind in type(part).__mro__):
             return "has a data set with set_epoch(), whose calls persistent workers would not see"
     return None
+
+
+def _uses_gpu(torch: Any, parts: list[Any], used: list[Any]) -> bool:
+    """Libraries name CUDA for callers that want it, so only the user's own code counts."""
+    own = [each for each in _functions_of(parts) if "-packages/" not in each.__code__.co_filename]
+    devices = [each.device for each in used if issubclass(type(each), torch.Tensor)]
+    devices += [each for each in used if type(each) in (torch.device, str)]
+    names = set().union(*(_names_in(each.__code__) for each in own))
+    return "cuda" in names or any(str(each).partition(":")[0] == "cuda" for each in devices)
 
 
 def _hazard_of_spawning(parts: list[Any]) -> str | None:

@@ -21,11 +21,11 @@ struct Assumptions {
 
 constexpr Assumptions assumptions_for(Luck luck) {
   switch (luck) {
-    case Luck::Bad: return {-1, 3, 0.15, 3, 1, 0.3, 0.16, 0.1};
+    case Luck::Bad: return {-1, 3, 0.15, 3, 1, 0.3, 0.1, 0.04};
     case Luck::Usual: return {0, 1, 0.05, 1, 2, 0.65, 0, -0.1};
     case Luck::Good: break;
   }
-  return {1, 0.5, 0, 0, 1e3, 0.9, -0.16, -0.3};
+  return {1, 0.5, 0, 0, 1e3, 0.9, -0.1, -0.24};
 }
 
 double left_after(const Cut& cut, const Assumptions& assumed) {

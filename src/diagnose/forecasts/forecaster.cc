@@ -1,8 +1,12 @@
 #include "diagnose/forecasts/forecaster.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "base/statistics.h"
+#include "base/units.h"
+#include "diagnose/thresholds.h"
 #include "forecast/simulation.h"
 
 namespace stoker::diagnose::forecasts {
@@ -11,7 +15,7 @@ namespace {
 constexpr double kMostReplayError = 0.2;
 // A range is this much wider than the assumptions make it: for any change, and for a large one.
 constexpr double kMargin = 0.06;
-constexpr double kMarginOfLargeChange = 0.05;
+constexpr double kMarginOfLargeChange = 0.04;
 constexpr double kLargeChange = 0.3;
 constexpr double kLimitingShare = 0.15;
 constexpr double kFullCores = 0.92;
@@ -24,7 +28,18 @@ Forecaster::Forecaster(const Training& training) : replay_(replay_of(training)) 
   error_ = ratio(step_ms_[static_cast<int>(Luck::Usual)], training.step_ms) - 1;
 }
 
-bool Forecaster::reproduces_the_run() const { return std::abs(error_) <= kMostReplayError; }
+std::string Forecaster::fault() const {
+  if (std::abs(error_) > kMostReplayError) {
+    return fmt::format("a replay of the run's costs is {} too {}", format_percent(std::abs(error_)),
+                       error_ > 0 ? "slow" : "fast");
+  }
+  const bool replays_loader =
+      !training().loaders.empty() && replay_.index_of(training().loaders.front());
+  const double wait_ms = exposed_ms(training().ledger.of(Work::LoaderWait));
+  if (!replays_loader && wait_ms > threshold::kProblem * training().step_ms)
+    return "the loop waits for a loader whose batches' costs were not seen";
+  return "";
+}
 
 double Forecaster::speedup_with(const Change& change, Luck luck) const {
   const double before_ms = step_ms_[static_cast<int>(luck)];
@@ -48,8 +63,8 @@ model::Speedup Forecaster::speedup(Change change) const {
   const double missed = 1 / (1 + size * error_);
   model::Speedup range{expected, low / margin * std::min(missed, 1.0),
                        high * margin * std::max(missed, 1.0)};
-  // A rank that was not replayed may be the next to hold the job up.
-  if (replay_.has_unseen_ranks && range.low > 1) range.low = std::sqrt(range.low);
+  // What was not replayed may be the next to hold the job up.
+  if (replay_.has_unseen_limits && range.low > 1) range.low = std::sqrt(range.low);
   return range;
 }
 

@@ -14,7 +14,8 @@ class Forecaster {
   const Training& training() const { return replay_.training; }
   // The simulated step over the recorded one, less 1.
   double error() const { return error_; }
-  bool reproduces_the_run() const;
+  // Why the replay cannot be trusted; empty if it can.
+  std::string fault() const;
 
   double expected_speedup(const Change& change) const;
   model::Speedup speedup(Change change) const;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "diagnose/forecasts/applied_settings.h"
@@ -23,7 +21,10 @@ using model::Fix;
 std::string obstacle_to_replay(const Training& training) {
   if (training.steps.source == "samples") return "samples alone do not show what each batch costs";
   if (!training.costs_are_known()) return "the device's work could not be timed";
-  if (training.steady.steps < threshold::kFewestLongSteps) return "there are too few steps";
+  const bool is_long = training.steady.window.length() >= threshold::kLongWindow;
+  const int fewest =
+      is_long || training.trace != nullptr ? threshold::kFewestLongSteps : threshold::kFewestSteps;
+  if (training.steady.steps < fewest) return "there are too few steps";
   return "";
 }
 
@@ -189,11 +190,7 @@ void add_forecasts(const Training& training, const Options& options, model::Diag
   std::optional<Forecaster> replayed;
   if (outlook.no_forecast.empty()) {
     outlook.replay_error = replayed.emplace(training).error();
-    if (!replayed->reproduces_the_run()) {
-      outlook.no_forecast = fmt::format("a replay of the run's costs is {} too {}",
-                                        format_percent(std::abs(replayed->error())),
-                                        replayed->error() > 0 ? "slow" : "fast");
-    }
+    outlook.no_forecast = replayed->fault();
   }
   const Forecaster* forecaster = outlook.no_forecast.empty() ? &*replayed : nullptr;
   const bool can_apply = training.steps.source != "samples";

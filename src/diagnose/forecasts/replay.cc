@@ -122,7 +122,9 @@ Replay replay_of(const Training& training) {
     if (each == &training) replay.loaders = script.loaders;
     replay.pipeline.ranks.push_back(std::move(script.rank));
   }
-  replay.has_unseen_ranks = world_size(training.process) > std::ssize(all);
+  replay.has_unseen_limits =
+      world_size(training.process) > std::ssize(all) || training.trace != nullptr ||
+      (!training.loaders.empty() && !replay.index_of(training.loaders.front()));
   describe_host(replay);
   return replay;
 }

@@ -10,7 +10,8 @@ struct Replay {
   forecast::Pipeline pipeline;         // This trainer's rank comes first.
   std::vector<const Loader*> loaders;  // Those of its rank.
   double machine_share = 1;            // The part of the host that the replayed ranks stand for.
-  bool has_unseen_ranks = false;       // On other hosts, or too many to replay.
+  // Ranks or a loader that are not replayed, or cores that a trace does not show.
+  bool has_unseen_limits = false;
 
   std::optional<int> index_of(const Loader& loader) const;
 };
