@@ -21,13 +21,16 @@ find_package(Threads REQUIRED)
 stoker_library(probe stoker_model deps::elf Threads::Threads ${CMAKE_DL_LIBS})
 stoker_library(recording stoker_model deps::sqlite)
 stoker_library(ingest stoker_model deps::zlib deps::simdjson deps::protozero deps::json)
-stoker_library(diagnose stoker_model)
+stoker_library(forecast stoker_base)
+stoker_library(diagnose stoker_model stoker_forecast)
 stoker_library(examine stoker_recording stoker_ingest stoker_diagnose)
 stoker_library(report stoker_model deps::json)
 stoker_library(check stoker_probe)
 stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check deps::hwloc)
 
 add_subdirectory(data)
+
+add_subdirectory(tune)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})

@@ -35,7 +35,9 @@ std::string Inquiry::answers(Nanos deadline) const {
   std::string text;
   std::array<char, 4096> buffer;
   pollfd source{pipe_.read.get(), POLLIN};
-  while (text.size() < kLongestAnswer && poll(&source, 1, static_cast<int>(std::max<Nanos>(deadline - now(), 0) / kMillisecond)) == 1) {
+  while (text.size() < kLongestAnswer &&
+         poll(&source, 1, static_cast<int>(std::max<Nanos>(deadline - now(), 0) / kMillisecond)) ==
+             1) {
     const ssize_t size = read(source.fd, buffer.data(), buffer.size());
     if (size <= 0) break;
     text.append(buffer.data(), size);

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-
 #include "base/inquiry.h"
 #include "probe/cgroup.h"
 #include "probe/gpu/gpu_watcher.h"
@@ -13,7 +12,6 @@ namespace {
 
 constexpr Nanos kAllowance = 4300 * kMillisecond;
 constexpr Nanos kLoadWindow = 300 * kMillisecond;
-
 
 model::HostUsage read_own_host() {
   model::HostUsage usage = probe::read_host_usage("", probe::allowed_cpus(0));

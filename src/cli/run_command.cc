@@ -3,18 +3,21 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
-#include "cli/seconds.h"
-#include "launch/supervisor.h"
 #include "base/file.h"
 #include "cli/control_options.h"
+#include "cli/seconds.h"
+#include "cli/setting_options.h"
+#include "launch/supervisor.h"
 
 namespace stoker::cli {
 namespace {
 
 constexpr int kMostTracedSteps = 1000;
 
+}  // namespace
+
 std::vector<std::string> take_job_command(const CLI::App& run, std::vector<std::string>& words) {
-  if (words.empty() || words.front() != "run") return {};
+  if (words.empty() || words.front() != run.get_name()) return {};
   auto word = words.begin() + 1;
   while (word != words.end() && word->starts_with('-') && *word != "--") {
     const CLI::Option* option = run.get_option_no_throw(*word);
@@ -26,8 +29,6 @@ std::vector<std::string> take_job_command(const CLI::App& run, std::vector<std::
   words.erase(word, words.end());
   return command;
 }
-
-}  // namespace
 
 Command add_run(CLI::App& app, std::vector<std::string>& words) {
   auto options = std::make_shared<launch::RunOptions>();
@@ -51,16 +52,18 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
       ->type_name("N")
       ->check(CLI::Range(1, kMostTracedSteps).description(""));
   const auto controls = add_control_options(*run);
+  const auto take_settings = add_setting_options(*run);
   run->footer(
       "The job's command follows the options.\n"
       "Example: stoker run --stop-after 60 -- python train.py --epochs 90");
   options->command = take_job_command(*run, words);
-  return {run, [options, controls] {
+  return {run, [options, controls, take_settings] {
             if (options->command.empty())
               throw Error("no command to run; try `stoker run -- python train.py`");
+            take_settings(*options);
             const std::string plan = launch::apply_controls(*controls, *options);
- if (controls->dry_run) write_output("-", plan, "");
- return controls->dry_run ? 0 : launch::run(*options);
+            if (controls->dry_run) write_output("-", plan, "");
+            return controls->dry_run ? 0 : launch::run(*options);
           }};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <vector>
 #include <functional>
+#include <vector>
 
 #include "diagnose/options.h"
 #include "model/diagnosis.h"

@@ -174,7 +174,8 @@ void Ledger::reassign(const std::function<bool(const Charge&)>& from, Work to, d
   std::vector<Charge> moved;
   for (Charge& charge : charges_) {
     if (share <= 0 || !from(charge)) continue;
-    moved.push_back({to, charge.loader, charge.evaluating, charge.stack, charge.user, charge.ms * share, charge.exposed_ms * share});
+    moved.push_back({to, charge.loader, charge.evaluating, charge.stack, charge.user,
+                     charge.ms * share, charge.exposed_ms * share});
     charge.ms *= 1 - share;
     charge.exposed_ms *= 1 - share;
   }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "diagnose/charts/charts.h"
 #include "diagnose/faults/faults.h"
+#include "diagnose/forecasts/forecasts.h"
 #include "diagnose/gpu_load.h"
 #include "diagnose/host_load.h"
 #include "diagnose/outcome.h"
@@ -54,7 +55,8 @@ std::optional<double> collective_timeout_of(const model::Run& run) {
   std::optional<double> shortest;
   for (const model::Process& process : run.processes) {
     for (const model::Note* group : process.notes_on("process_group")) {
-      if (const auto ms = group->integer("timeout_ms")) shortest = std::min(shortest.value_or(*ms / 1e3), *ms / 1e3);
+      if (const auto ms = group->integer("timeout_ms"))
+        shortest = std::min(shortest.value_or(*ms / 1e3), *ms / 1e3);
     }
   }
   return shortest;
@@ -98,7 +100,10 @@ std::vector<Training> find_trainers(const model::Run& run) {
 }
 
 RunFindings examine_run(const model::Run& run, const Options& options, bool in_full) {
-  RunFindings found{.job = summarise_job(run), .counters = run.counters, .collective_timeout_s = collective_timeout_of(run), .attached = run.attached};
+  RunFindings found{.job = summarise_job(run),
+                    .counters = run.counters,
+                    .collective_timeout_s = collective_timeout_of(run),
+                    .attached = run.attached};
   for (Training& trainer : find_trainers(run)) {
     found.steps_seen = std::max(found.steps_seen, trainer.steps.ends.size());
     if (trainer.steady.steps == 0) continue;
@@ -106,13 +111,16 @@ RunFindings examine_run(const model::Run& run, const Options& options, bool in_f
     Diagnosis rank = judge(trainer);
     rank.rank = rank_of(trainer.process, static_cast<int>(found.ranks.size()));
     if (in_full) {
+      add_forecasts(trainer, options, rank);
       rank.charts = draw_charts(trainer);
-      if (options.wants_timeline) rank.charts.tracks = draw_tracks(trainer, fmt::format("rank {}", rank.rank));
+      if (options.wants_timeline)
+        rank.charts.tracks = draw_tracks(trainer, fmt::format("rank {}", rank.rank));
     }
     DataOrder order = data_order_of(trainer, rank.rank);
     found.ranks.push_back({std::move(rank), time_collectives(trainer), std::move(order)});
   }
-  if (found.ranks.empty()) found.without_steps = without_steady_state(run, found.steps_seen, options.state);
+  if (found.ranks.empty())
+    found.without_steps = without_steady_state(run, found.steps_seen, options.state);
   found.standings = standings_of_ranks(run);
   found.stuck_loader = stuck_loader(run);
   return found;

@@ -48,18 +48,25 @@ std::string describe_slowdown(const Training& training) {
   const std::size_t split = best_split(all);
   const Bins before = Bins(all).first(split);
   const Bins after = Bins(all).subspan(split);
-  if (before.size() < kFewestBins || after.size() < kFewestBins || after.front().start_s < kShortestSideSeconds ||
-      after.back().end_s - after.front().start_s < kShortestSideSeconds || quantile_ms(after, 0.25) < kSlowdown * quantile_ms(before, 0.5)) {
+  if (before.size() < kFewestBins || after.size() < kFewestBins ||
+      after.front().start_s < kShortestSideSeconds ||
+      after.back().end_s - after.front().start_s < kShortestSideSeconds ||
+      quantile_ms(after, 0.25) < kSlowdown * quantile_ms(before, 0.5)) {
     return "";
   }
   model::Buckets growth;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    for (const auto& [bucket, ms] : all[i].ms) growth[bucket] += i < split ? -ms / before.size() : ms / after.size();
+    for (const auto& [bucket, ms] : all[i].ms)
+      growth[bucket] += i < split ? -ms / before.size() : ms / after.size();
   }
-  return fmt::format("steps slowed from {} to {} at about step {}, {} into the run, mostly in {}; the figures average both",
-                     format_ms(quantile_ms(before, 0.5)), format_ms(quantile_ms(after, 0.5)), format_number(after.front().first_step),
-                     format_duration(to_seconds(training.steady.window.start - training.run.start) + after.front().start_s),
-                     name_of(largest_first(growth).front().first));
+  return fmt::format(
+      "steps slowed from {} to {} at about step {}, {} into the run, mostly in {}; the figures "
+      "average both",
+      format_ms(quantile_ms(before, 0.5)), format_ms(quantile_ms(after, 0.5)),
+      format_number(after.front().first_step),
+      format_duration(to_seconds(training.steady.window.start - training.run.start) +
+                      after.front().start_s),
+      name_of(largest_first(growth).front().first));
 }
 
 }  // namespace stoker::diagnose

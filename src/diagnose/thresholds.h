@@ -68,7 +68,7 @@ constexpr std::size_t kDeepestTracedStack = 256;
 constexpr double kLaunchBoundUnderProfiler = 1.0 / 3;
 
 constexpr double kUnexplainedStraggling = 0.2;  // Of the step.
-constexpr double kAlwaysTheSameRank = 0.7;  // Its share of the waiting that all ranks cause.
+constexpr double kAlwaysTheSameRank = 0.7;      // Its share of the waiting that all ranks cause.
 
 // One function compiled this often, or compilations in this many steps, is no longer warm-up.
 constexpr int kRepeatedCompilations = 5;

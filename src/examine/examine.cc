@@ -60,20 +60,24 @@ void explain_exception(std::optional<Diagnosis>& job) {
 
 }  // namespace
 
-Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options, const Amendment& amend) {
+Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options,
+                  const Amendment& amend) {
   const std::vector<std::string> files = find_recordings(paths);
-  const diagnose::Recordings recordings{files.size(), [&](std::size_t i, const diagnose::RunVisitor& use) {
-    model::Run run = recording::read(files[i]);
-    if (run.attached) diagnose::infer_spans(run);
-    if (amend) amend(files[i], run);
-    use(run);
-  }};
+  const diagnose::Recordings recordings{files.size(),
+                                        [&](std::size_t i, const diagnose::RunVisitor& use) {
+                                          model::Run run = recording::read(files[i]);
+                                          if (run.attached) diagnose::infer_spans(run);
+                                          if (amend) amend(files[i], run);
+                                          use(run);
+                                        }};
   std::optional<Diagnosis> job;
   if (!files.empty()) {
     job = diagnose::diagnose(recordings, options);
     explain_exception(job);
     if (job->verdict <= model::Verdict::Hung)
-      recordings.visit(job->job->recording, [&](const model::Run& run) { diagnose::add_host_evidence(run, job->findings); });
+      recordings.visit(job->job->recording, [&](const model::Run& run) {
+        diagnose::add_host_evidence(run, job->findings);
+      });
   }
   Evidence evidence =
       gather(paths, options, job && job->steps ? std::optional(job->steps->mean_ms) : std::nullopt);

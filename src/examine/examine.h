@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
-#include <functional>
 
 #include "diagnose/options.h"
 #include "model/diagnosis.h"
@@ -13,6 +13,7 @@ namespace stoker::examine {
 using Amendment = std::function<void(const std::string&, model::Run&)>;
 
 // One diagnosis from any mix of a job's recordings, traces, logs and dumps, or folders of them.
-model::Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options = {}, const Amendment& amend = {});
+model::Diagnosis examine(const std::vector<std::string>& paths,
+                         const diagnose::Options& options = {}, const Amendment& amend = {});
 
 }  // namespace stoker::examine

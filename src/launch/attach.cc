@@ -7,13 +7,13 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "launch/child.h"
 #include "launch/job_watcher.h"
 #include "launch/reporter.h"
 #include "probe/processes.h"
 #include "recording/format.h"
 #include "recording/writer.h"
-#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {

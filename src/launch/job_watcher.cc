@@ -6,10 +6,10 @@
 #include <sys/syscall.h>
 #include <set>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "probe/host.h"
 #include "probe/processes.h"
-#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {
@@ -155,7 +155,8 @@ void JobWatcher::drain(Watched& watched, bool final) {
   process.spans.insert(process.spans.end(), events.spans.begin(), events.spans.end());
   for (model::Note& note : events.notes) {
     if (note.topic == "exception") {
-      for (const char* field : {"message", "causes"}) note.fields[field] = mask_secrets(note.text(field));
+      for (const char* field : {"message", "causes"})
+        note.fields[field] = mask_secrets(note.text(field));
     }
     if (note.topic == "python") process.python = note.text("version");
     if (const auto place = note.place()) sources_.keep(*place, process.pid);

@@ -13,10 +13,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/statistics.h"
 #include "launch/child.h"
 #include "launch/job_watcher.h"
 #include "recording/writer.h"
-#include "base/statistics.h"
 
 namespace stoker::launch {
 namespace {
@@ -78,7 +78,8 @@ class RecordingLoop {
     // Ticks come at random, so that they cannot fall in step with the training loop.
     std::minstd_rand random(getpid());
     std::uniform_int_distribution<Nanos> tick(kMeanTick / 2, kMeanTick * 3 / 2);
-    for (Nanos next = now(); job && !run_.ending; next = std::max(next, now()) + tick(random) * slowed_by_) {
+    for (Nanos next = now(); job && !run_.ending;
+         next = std::max(next, now()) + tick(random) * slowed_by_) {
       wait_until(next);
       watcher_.sample();
       if (drain_.is_due()) drain();
@@ -90,8 +91,8 @@ class RecordingLoop {
       if (flush_.is_due()) {
         flush();
         tell_of_silence();
- if (budget_.is_due()) keep_to_budget();
- if (!orders_ && probe::read_stat("", *job).value_or(probe::Stat{.state = 'Z'}).state == 'Z')
+        if (budget_.is_due()) keep_to_budget();
+        if (!orders_ && probe::read_stat("", *job).value_or(probe::Stat{.state = 'Z'}).state == 'Z')
           break;
       }
     }
@@ -112,7 +113,8 @@ class RecordingLoop {
     if (now() - run_.start < 2 * kBudgetEvery) return;
     if (share > kCpuBudget) slowed_by_ = std::min(slowed_by_ * 2, kMostSlowedBy);
     if (share < kCpuBudget / 3) slowed_by_ = std::max(slowed_by_ / 2, 1);
-    if (slowed_by_ > run_.counter("sampling_slowed_by")) run_.counters["sampling_slowed_by"] = slowed_by_;
+    if (slowed_by_ > run_.counter("sampling_slowed_by"))
+      run_.counters["sampling_slowed_by"] = slowed_by_;
   }
 
   // The supervisor has the recording examined for a hang, at once and then ever more rarely.
@@ -176,9 +178,9 @@ class RecordingLoop {
   Every survey_{kFirstSurveyEvery};
   Every flush_{kFlushEvery};
   Every budget_{kBudgetEvery};
- Nanos cpu_at_last_budget_ = 0;
- int slowed_by_ = 1;
- Nanos silence_told_ = 0;
+  Nanos cpu_at_last_budget_ = 0;
+  int slowed_by_ = 1;
+  Nanos silence_told_ = 0;
   std::int64_t samples_saved_ = 0;
 };
 

@@ -41,7 +41,8 @@ model::Diagnosis diagnosis_so_far(const RunFolder& folder) {
 void wait_for_other_recorders(const RunFolder& folder, const std::string& own_recording) {
   const Nanos deadline = now() + kPatienceForOthers;
   for (const std::string& path : recording::recordings_in(folder.path)) {
-    while (path != own_recording && now() < deadline && !recording::has_ended(path)) sleep_for(50 * kMillisecond);
+    while (path != own_recording && now() < deadline && !recording::has_ended(path))
+      sleep_for(50 * kMillisecond);
   }
 }
 
@@ -98,9 +99,10 @@ void report_at_end(const RunFolder& folder, const std::string& own_recording,
     return;
   }
   wait_for_other_recorders(folder, own_recording);
-  model::Diagnosis diagnosis = examine::examine(own_files(folder), {}, [&](const std::string& path, model::Run& run) {
-    if (path == own_recording) run.ending = ending;
-  });
+  model::Diagnosis diagnosis =
+      examine::examine(own_files(folder), {}, [&](const std::string& path, model::Run& run) {
+        if (path == own_recording) run.ending = ending;
+      });
   if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
 
   const std::string details = save_reports(folder, diagnosis);

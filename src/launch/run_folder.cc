@@ -12,10 +12,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "recording/format.h"
-#include "recording/reader.h"
 #include "base/pattern.h"
 #include "base/text.h"
+#include "recording/format.h"
+#include "recording/reader.h"
 
 namespace stoker::launch {
 namespace {
@@ -60,8 +60,10 @@ std::optional<Task> launcher_task() {
                 variable("SLURM_PROCID") == "0"};
   }
   // These launchers start a node's tasks from one process, and give the job no name.
-  if (several("PMI_SIZE")) return Task{fmt::format("mpi-{}-{}", today(), getppid()), variable("PMI_RANK") == "0"};
-  if (several("WORLD_SIZE") && !variable("RANK").empty()) return Task{fmt::format("ranks-{}-{}", today(), getppid()), variable("RANK") == "0"};
+  if (several("PMI_SIZE"))
+    return Task{fmt::format("mpi-{}-{}", today(), getppid()), variable("PMI_RANK") == "0"};
+  if (several("WORLD_SIZE") && !variable("RANK").empty())
+    return Task{fmt::format("ranks-{}-{}", today(), getppid()), variable("RANK") == "0"};
   return std::nullopt;
 }
 
@@ -76,9 +78,11 @@ RunFolder requested_run_folder(const std::string& path, const std::vector<std::s
   const std::optional<Task> task = launcher_task();
   // A script can hide how many nodes there are, but another host's running recorder shows it.
   const std::vector<std::string> present = recording::recordings_in(path);
-  const bool is_shared = task || is_one_of_several_nodes(command) || std::all_of(present.begin(), present.end(), [](const std::string& each) {
-    return !file_name(each).starts_with(host_name() + "-") && !recording::has_ended(each);
-  });
+  const bool is_shared =
+      task || is_one_of_several_nodes(command) ||
+      std::all_of(present.begin(), present.end(), [](const std::string& each) {
+        return !file_name(each).starts_with(host_name() + "-") && !recording::has_ended(each);
+      });
   if (exists(path + "/report.json") || !is_shared) {
     throw Error(path +
                 ": holds an earlier run, which Stoker will not overwrite; choose another --out");

@@ -11,13 +11,13 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "launch/child.h"
 #include "launch/job.h"
+#include "launch/placement/controls.h"
 #include "launch/recorder.h"
 #include "launch/reporter.h"
 #include "probe/procfs.h"
-#include "launch/placement/controls.h"
-#include "base/secrets.h"
 
 namespace stoker::launch {
 namespace {
@@ -273,14 +273,14 @@ int run(RunOptions options) {
   try {
     if (!folder) folder = default_run_folder();
     options = with_folder(options, *folder);
- hook.emplace(options.hook_options);
+    hook.emplace(options.hook_options);
     supervisor.emplace(options, *folder, *hook, signals);
   } catch (const Error& error) {
     if (hook) hook->remove();
     say(fmt::format("{}; running the job unwatched (--out chooses another folder)", error.what()));
     signals.restore();
- for (const auto& [name, value] : options.environment) setenv(name.c_str(), value.c_str(), 1);
- return become_job(options.command);
+    for (const auto& [name, value] : options.environment) setenv(name.c_str(), value.c_str(), 1);
+    return become_job(options.command);
   }
   // Orphans stay below this process, where the recorder finds them and may read them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);

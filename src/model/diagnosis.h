@@ -9,6 +9,7 @@
 #include "model/charts.h"
 #include "model/device_use.h"
 #include "model/finding.h"
+#include "model/outlook.h"
 #include "model/run.h"
 
 namespace stoker::model {
@@ -110,9 +111,9 @@ struct JobSummary {
   std::optional<Ending> ending;
   std::string exception;
   std::optional<Location> exception_at;
-  std::string exception_text;  // In full, with its causes.
+  std::string exception_text;         // In full, with its causes.
   bool follows_from_another = false;  // As a lost connection does from another rank's death.
-  std::size_t recording = 0;  // Which of the job's this is from.
+  std::size_t recording = 0;          // Which of the job's this is from.
 };
 
 struct RankSummary {
@@ -154,6 +155,7 @@ struct Diagnosis {
   std::optional<TraceSummary> trace;
   Charts charts;
   std::vector<Finding> findings;
+  Outlook outlook;
   std::vector<std::string> fine;
   std::vector<NotMeasured> not_measured;
   std::vector<std::string> warnings;

@@ -47,7 +47,7 @@ enum class SpanKind : std::uint8_t {
   // inner: time in anomaly detection's checks, on a sample of passes.
   // Under DDP, cpu: how far into it the last gradient came; count: its number.
   Backward = 6,
-  Optimizer = 7,      // subject: optimizer
+  Optimizer = 7,  // subject: optimizer
   Save = 8,
   Gc = 9,        // subject: generation
   Compile = 10,  // subject: function
@@ -71,7 +71,7 @@ enum SpanFlag : std::uint16_t {
   kTracerOn = 1 << 8,
   kTracemallocOn = 1 << 9,
   kSynchronised = 1 << 10,  // DDP all-reduces in this pass.
-  kArrival = 1 << 11,  // A timing event at a pass's last gradient.
+  kArrival = 1 << 11,       // A timing event at a pass's last gradient.
 };
 
 struct Span {

@@ -34,8 +34,6 @@ struct Ending {
   std::optional<int> signal;
   bool interrupted = false;  // The user or a scheduler asked it to end.
   bool stopped_by_stoker = false;
-
-  
 };
 
 // All that one recorder saw.

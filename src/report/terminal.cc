@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/load_text.h"
+#include "report/outlook.h"
 
 namespace stoker::report {
 namespace {
@@ -138,8 +139,7 @@ void write_finding(Page& page, const model::Finding& finding, int number,
     page.write("   - ", Ink::Dim).wrap(evidence, Ink::Dim).end_line();
   for (std::size_t i = 0; i < std::min(finding.fixes.size(), kMostFixes); ++i) {
     const model::Fix& fix = finding.fixes[i];
-    const std::string gain =
-        fix.ceiling ? fmt::format(" At most {:.1f}x faster.", *fix.ceiling) : "";
+    const std::string gain = describe_gain(fix);
     page.write(i == 0 ? "   Fix: " : "   Or:  ", Ink::Green).wrap(fix.summary + gain).end_line();
   }
 }
@@ -239,7 +239,8 @@ void write_facts(Page& page, const Diagnosis& diagnosis) {
                            format_duration(*diagnosis.warmup_s),
                            count_of(diagnosis.steps->warmup_count, "step")));
   }
-  if (diagnosis.collective_timeout_s && diagnosis.verdict != model::Verdict::Hung) write_fact(page, "Collective timeout", format_duration(*diagnosis.collective_timeout_s));
+  if (diagnosis.collective_timeout_s && diagnosis.verdict != model::Verdict::Hung)
+    write_fact(page, "Collective timeout", format_duration(*diagnosis.collective_timeout_s));
   if (diagnosis.epoch) write_fact(page, "Not in the epoch time", diagnosis.epoch->leaves_out);
   write_fact(page, "Fine", join(diagnosis.fine, ", "));
   std::vector<std::string> missing;
@@ -263,6 +264,7 @@ std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::stri
   write_headline(page, diagnosis);
   if (diagnosis.steps) write_ledger(page, diagnosis);
   write_findings(page, diagnosis);
+  write_outlook(page, diagnosis);
   if (diagnosis.steps || diagnosis.trace) write_facts(page, diagnosis);
   if (!diagnosis.steps && !diagnosis.processes.empty() && diagnosis.findings.empty())
     write_processes(page, diagnosis);

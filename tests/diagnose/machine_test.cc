@@ -14,15 +14,21 @@ namespace {
 using testing::MadeUpJob;
 
 TEST(Secrets, AreMaskedAndOtherArgumentsAreNot) {
-  EXPECT_EQ(join(mask_secrets(std::vector<std::string>{"train.py", "--hf-token", "abc", "--tokenizer", "bert", "--max_tokens=9", "WANDB_API_KEY=0123456789",
-                               "--db=https://me:pw@host/x", "hf_0123456789abcdefgh"}), " "),
-            "train.py --hf-token *** --tokenizer bert --max_tokens=9 WANDB_API_KEY=*** --db=https://me:***@host/x ***");
+  EXPECT_EQ(
+      join(mask_secrets(std::vector<std::string>{
+               "train.py", "--hf-token", "abc", "--tokenizer", "bert", "--max_tokens=9",
+               "WANDB_API_KEY=0123456789", "--db=https://me:pw@host/x", "hf_0123456789abcdefgh"}),
+           " "),
+      "train.py --hf-token *** --tokenizer bert --max_tokens=9 WANDB_API_KEY=*** "
+      "--db=https://me:***@host/x ***");
   EXPECT_EQ(mask_secrets(R"(wandb.login(key="0123456789abcdef"))"), R"(wandb.login(key="***"))");
   EXPECT_EQ(mask_secrets("token = sorted(words, key=len)"), "token = sorted(words, key=len)");
 }
 
 TEST(Mounts, TheInnermostAndLatestHoldsAPath) {
-  const std::string mounts = "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n2 1 0:9 / /my\\040data rw shared:1 - nfs4 server:/x rw\n";
+  const std::string mounts =
+      "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n2 1 0:9 / /my\\040data rw shared:1 - nfs4 server:/x "
+      "rw\n";
   EXPECT_EQ(probe::mount_of(mounts, "/my data/a.wav").value_or(probe::Mount{}).type, "nfs4");
   EXPECT_EQ(probe::mount_of(mounts, "/my database").value_or(probe::Mount{}).type, "ext4");
   std::mt19937 random(3);
@@ -39,7 +45,8 @@ TEST(MemoryLimits, TheTightestOfEitherVersionCounts) {
   root.write("child/memory.events", "oom 3\noom_kill 2\n");
   root.write("parent/memory.limit_in_bytes", "1000\n");
   root.write("parent/memory.stat", "total_rss 300\n");
-  const probe::MemoryLimit limit = probe::read_memory_limit({root.path("child"), root.path("parent")});
+  const probe::MemoryLimit limit =
+      probe::read_memory_limit({root.path("child"), root.path("parent")});
   EXPECT_EQ(limit.bytes, 1000);
   EXPECT_EQ(limit.available_bytes, 700);
   EXPECT_EQ(limit.oom_kills, 2);
@@ -75,7 +82,9 @@ TEST(MemoryPressure, WorkersThatGrowTowardsTheLimitAreNoted) {
   }
   model::Run run = job.run();
   for (model::HostUsage& usage : run.host_usage) usage.available_bytes = 1e10;
-  for (const std::int64_t second : {1, 2, 3}) run.processes.back().usage.push_back({.time = second * kSecond, .private_bytes = second * 100'000'000});
+  for (const std::int64_t second : {1, 2, 3})
+    run.processes.back().usage.push_back(
+        {.time = second * kSecond, .private_bytes = second * 100'000'000});
   EXPECT_EQ(diagnose(std::vector{run}).findings.back().cause, "memory-pressure");
 }
 
@@ -89,7 +98,10 @@ TEST(Slowdown, OneThatBeginsLateIsDatedAndASteadyJobHasNone) {
       job.update();
     }
     const std::string warnings = join(job.diagnose().warnings, "\n");
-    EXPECT_EQ(contains(warnings, "1 m 1 s into the run") && contains(warnings, "mostly in data_wait"), later_ms > 1) << warnings;
+    EXPECT_EQ(
+        contains(warnings, "1 m 1 s into the run") && contains(warnings, "mostly in data_wait"),
+        later_ms > 1)
+        << warnings;
   }
 }
 

@@ -16,6 +16,7 @@ from .imports import when_imported
 from .options import read_options
 from .pinning import pin_at_start
 from .places import raising_place
+from .settings import apply_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def start(folder: str) -> None:
     _allow_sampling(folder)
     pin_at_start()
     apply_controls()
+    apply_settings()
     _time_collections()
     atexit.register(guarded(_report_exception))
     when_imported("torch", _watch_torch)

@@ -22,8 +22,9 @@ void charge_collectives(Training& training);
 
 CollectiveTime time_collectives(const Training& training);
 
-// Compares the ranks, and adds `straggler` and `communication-bound` to the one that should speak for
-// the job, which it returns.
-std::optional<int> compare_ranks(const std::vector<CollectiveTime>& times, std::vector<model::Diagnosis>& ranks);
+// Compares the ranks, and adds `straggler` and `communication-bound` to the one that should speak
+// for the job, which it returns.
+std::optional<int> compare_ranks(const std::vector<CollectiveTime>& times,
+                                 std::vector<model::Diagnosis>& ranks);
 
 }  // namespace stoker::diagnose

@@ -31,7 +31,8 @@ Comparison compare_waits(const Times& times) {
   for (const auto& [number, wait] : times.front().by_pass) {
     std::vector<Nanos> lengths;
     for (const CollectiveTime& rank : times) {
-      if (const auto pass = rank.by_pass.find(number); pass != rank.by_pass.end()) lengths.push_back(pass->second);
+      if (const auto pass = rank.by_pass.find(number); pass != rank.by_pass.end())
+        lengths.push_back(pass->second);
     }
     if (lengths.size() < times.size()) continue;
     result.blame.add_meeting(lengths);
@@ -52,7 +53,8 @@ Comparison compare_waits(const Times& times) {
   double dated_blame = 0;
   for (std::size_t i = 0; i < times.size(); ++i) {
     dated_blame += result.blame.kept_waiting[i] *= ms_per_nano;
-    if (undated[i] - least < (usual - least) / 4) result.blame.kept_waiting[i] += usual - undated[i];
+    if (undated[i] - least < (usual - least) / 4)
+      result.blame.kept_waiting[i] += usual - undated[i];
   }
   if (dated_blame < usual - least) result.blame.meetings = 0;
   result.transfer_ms = least + (are_dated ? shortest * ms_per_nano : 0);
@@ -65,14 +67,18 @@ Comparison compare_waits(const Times& times) {
 // step, so what one alone loses on the host, all of them lose.
 void compare_own_causes(const std::vector<Diagnosis>& ranks, Comparison& result) {
   std::vector<std::pair<double, std::size_t>> losses;
-  for (const Diagnosis& rank : ranks) losses.emplace_back(own_cause(rank, {}).second, losses.size());
+  for (const Diagnosis& rank : ranks)
+    losses.emplace_back(own_cause(rank, {}).second, losses.size());
   const std::size_t least = std::min_element(losses.begin(), losses.end())->second;
   const double step_ms = ranks[least].steps.value_or(model::StepSummary{}).mean_ms;
   Comparison found{Blame(ranks.size()), result.transfer_ms, least};
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     const double excess_ms = own_cause(ranks[i], ranks[least]).second;
-    const bool in_step = std::abs(ranks[i].steps.value_or(model::StepSummary{}).mean_ms - step_ms) < threshold::kProblem * step_ms;
-    if (!in_step || excess_ms < threshold::kProblem * step_ms || excess_ms < threshold::kMostly * losses[i].first) continue;
+    const bool in_step = std::abs(ranks[i].steps.value_or(model::StepSummary{}).mean_ms - step_ms) <
+                         threshold::kProblem * step_ms;
+    if (!in_step || excess_ms < threshold::kProblem * step_ms ||
+        excess_ms < threshold::kMostly * losses[i].first)
+      continue;
     found.blame.kept_waiting[i] = excess_ms;
     found.waiting_ms = std::max(found.waiting_ms, excess_ms);
   }
@@ -80,23 +86,33 @@ void compare_own_causes(const std::vector<Diagnosis>& ranks, Comparison& result)
 }
 
 model::Finding communication_finding(const CollectiveTime& time, double cost_ms, bool are_dated) {
-  model::Finding finding{"communication-bound", "Collectives are not hidden behind compute", cost_ms, time.where};
-  finding.evidence.emplace_back(are_dated ? "this is the transfer itself, without the wait for other ranks"
-                                          : "every rank spends at least this long in them, which includes any wait that moves from rank to rank");
+  model::Finding finding{"communication-bound", "Collectives are not hidden behind compute",
+                         cost_ms, time.where};
+  finding.evidence.emplace_back(
+      are_dated ? "this is the transfer itself, without the wait for other ranks"
+                : "every rank spends at least this long in them, which includes any wait that "
+                  "moves from rank to rank");
   if (time.reductions_per_step > 1.5) {
     finding.title = "Gradients are all-reduced on every accumulation step";
-    finding.evidence.push_back(fmt::format("there are {} all-reduces for each update", format_number(time.reductions_per_step)));
-    finding.fixes.push_back({"Run all but the last batch of each update under model.no_sync().", true, cost_ms * (1 - 1 / time.reductions_per_step)});
+    finding.evidence.push_back(fmt::format("there are {} all-reduces for each update",
+                                           format_number(time.reductions_per_step)));
+    finding.fixes.push_back({"Run all but the last batch of each update under model.no_sync().",
+                             true, cost_ms * (1 - 1 / time.reductions_per_step)});
   }
-  finding.fixes.push_back({"Check the link: --interface names the fast one, and --nccl-debug shows what NCCL chose.", false, cost_ms});
-  finding.fixes.push_back({"Communicate less often: a larger batch, or gradient accumulation under no_sync().", true, cost_ms});
+  finding.fixes.push_back(
+      {"Check the link: --interface names the fast one, and --nccl-debug shows what NCCL chose.",
+       false, cost_ms});
+  finding.fixes.push_back(
+      {"Communicate less often: a larger batch, or gradient accumulation under no_sync().", true,
+       cost_ms});
   return finding;
 }
 
 // Noise alone keeps ranks waiting a little, so a wait with no cause to show must be larger.
 bool is_worth_naming(const model::Finding& straggler, double step_ms) {
   const bool has_cause = straggler.where && straggler.ranks.size() == 1;
-  return straggler.cost_ms >= (has_cause ? threshold::kProblem : threshold::kUnexplainedStraggling) * step_ms;
+  return straggler.cost_ms >=
+         (has_cause ? threshold::kProblem : threshold::kUnexplainedStraggling) * step_ms;
 }
 
 }  // namespace
@@ -108,24 +124,34 @@ std::optional<int> compare_ranks(const Times& times, std::vector<Diagnosis>& ran
   compare_own_causes(ranks, result);
   Diagnosis& speaker = ranks[result.typical];
   const double step_ms = speaker.steps.value_or(model::StepSummary{}).mean_ms;
-  if (speaker.findings.empty() && speaker.verdict == model::Verdict::Unknown && result.waiting_ms == 0) return std::nullopt;
+  if (speaker.findings.empty() && speaker.verdict == model::Verdict::Unknown &&
+      result.waiting_ms == 0)
+    return std::nullopt;
 
   std::vector<model::Finding> found;
-  if (model::Finding late = straggler_finding(result.blame, ranks, speaker, result.waiting_ms); is_worth_naming(late, step_ms)) found.push_back(std::move(late));
+  if (model::Finding late = straggler_finding(result.blame, ranks, speaker, result.waiting_ms);
+      is_worth_naming(late, step_ms))
+    found.push_back(std::move(late));
   if (std::ssize(ranks) >= world_size) {
-    found.push_back(communication_finding(times[result.typical], result.transfer_ms, result.blame.meetings > 0));
+    found.push_back(communication_finding(times[result.typical], result.transfer_ms,
+                                          result.blame.meetings > 0));
     for (const Diagnosis& rank : ranks) found.back().ranks.push_back(rank.rank);
   } else if (result.transfer_ms >= threshold::kProblem * step_ms) {
     for (Diagnosis& rank : ranks) {
       if (rank.verdict != model::Verdict::Healthy) continue;
       rank.verdict = model::Verdict::Unknown;
-      rank.reason = fmt::format("{} of the step goes on collectives, perhaps waiting for a rank that has no recording here", format_percent(result.transfer_ms / step_ms));
+      rank.reason = fmt::format(
+          "{} of the step goes on collectives, perhaps waiting for a rank that has no recording "
+          "here",
+          format_percent(result.transfer_ms / step_ms));
       rank.findings.erase(rank.findings.begin());
     }
   }
   rules::grade(found, step_ms);
   const bool any_problem = !found.empty() && found.front().is_problem();
-  if (any_problem) std::erase_if(speaker.findings, [](const model::Finding& each) { return each.cause == "model-bound"; });
+  if (any_problem)
+    std::erase_if(speaker.findings,
+                  [](const model::Finding& each) { return each.cause == "model-bound"; });
   speaker.findings.insert(speaker.findings.end(), found.begin(), found.end());
   model::sort_findings(speaker.findings);
   return any_problem ? std::optional(speaker.rank) : std::nullopt;

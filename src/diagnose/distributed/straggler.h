@@ -22,6 +22,7 @@ model::Finding straggler_finding(const Blame& blame, const std::vector<model::Di
                                  const model::Diagnosis& waiting, double cost_ms);
 
 // The problem that `late` spends most on beyond what `waiting` does, and by how much.
-std::pair<const model::Finding*, double> own_cause(const model::Diagnosis& late, const model::Diagnosis& waiting);
+std::pair<const model::Finding*, double> own_cause(const model::Diagnosis& late,
+                                                   const model::Diagnosis& waiting);
 
 }  // namespace stoker::diagnose

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/statistics.h"
+#include "base/text.h"
+#include "diagnose/distributed/frames.h"
 #include "diagnose/host_load.h"
 #include "diagnose/libraries.h"
 #include "diagnose/rules/wording.h"
 #include "diagnose/source_code.h"
 #include "diagnose/thresholds.h"
-#include "base/text.h"
-#include "diagnose/distributed/frames.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -76,7 +76,8 @@ Standing standing_since(Nanos since, const model::Run& run, const model::Process
   standing.share_of_stack = ratio(stacks[usual], total);
   standing.in_collective = is_in_collective(stack);
   standing.in_users_frame = !stack.empty() && stack.back() == reading.user;
-  standing.is_launcher = contains(standing.library, "selectors.py") && reading.work != Work::LoaderWait;
+  standing.is_launcher =
+      contains(standing.library, "selectors.py") && reading.work != Work::LoaderWait;
   standing.holds_gil = 2 * with_gil > total;
   standing.is_long_task = reading.work == Work::Checkpoint || reading.work == Work::Compile ||
                           reading.named == Work::Checkpoint || reading.named == Work::Evaluation;

@@ -10,7 +10,7 @@ struct Standing {
   int pid = 0;
   Nanos silence = 0;
   Nanos usual_gap = 0;
-  
+
   std::optional<model::Location> where;
   std::string library;  // "in torch/x.py:1 (f)".
   std::optional<Work> work;

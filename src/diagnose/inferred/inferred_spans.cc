@@ -6,8 +6,8 @@
 #include "base/statistics.h"
 #include "diagnose/inferred/phases.h"
 #include "diagnose/libraries.h"
-#include "diagnose/source_code.h"
 #include "diagnose/passes.h"
+#include "diagnose/source_code.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -187,7 +187,8 @@ void infer_spans(model::Run& run) {
     note_device(run, trainer);
     std::map<const model::Frame*, int> line_numbers;
     trainer.spans = phases_in(run, trainer, line_numbers);
-    if (trainer.last_note_on("device") != nullptr && !tally_phases(trainer.spans)[SpanKind::Backward].is_countable()) {
+    if (trainer.last_note_on("device") != nullptr &&
+        !tally_phases(trainer.spans)[SpanKind::Backward].is_countable()) {
       std::erase_if(trainer.spans, is_update_span);
       for (const Span& span : launching_in(run, trainer)) trainer.spans.push_back(span);
     }

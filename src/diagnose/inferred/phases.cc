@@ -92,16 +92,21 @@ std::vector<model::Span> launching_in(const model::Run& run, const model::Proces
   std::map<model::StackId, bool> launches;
   std::map<const model::Frame*, int> no_lines;
   std::vector<model::Span> spans;
-  add_runs(process.samples, [&](const model::Sample& sample) {
-    const auto [entry, added] = launches.try_emplace(sample.stack);
-    if (added) {
-      const model::Stack stack = run.stacks.stack(sample.stack);
-      const std::optional<SpanKind> kind = phase_of(stack).kind;
-      entry->second = kind == SpanKind::Backward || kind == SpanKind::Optimizer ||
-                      std::any_of(stack.begin(), stack.end(), [](const model::Frame* frame) { return is_module_call(*frame); });
-    }
-    return entry->second ? SeenPhase{SpanKind::Backward} : SeenPhase{};
-  }, no_lines, spans);
+  add_runs(
+      process.samples,
+      [&](const model::Sample& sample) {
+        const auto [entry, added] = launches.try_emplace(sample.stack);
+        if (added) {
+          const model::Stack stack = run.stacks.stack(sample.stack);
+          const std::optional<SpanKind> kind = phase_of(stack).kind;
+          entry->second = kind == SpanKind::Backward || kind == SpanKind::Optimizer ||
+                          std::any_of(stack.begin(), stack.end(), [](const model::Frame* frame) {
+                            return is_module_call(*frame);
+                          });
+        }
+        return entry->second ? SeenPhase{SpanKind::Backward} : SeenPhase{};
+      },
+      no_lines, spans);
   // One stray sample between the forward and the backward pass does not end a step.
   std::vector<model::Span> joined;
   for (const model::Span& span : spans) {

@@ -26,7 +26,8 @@ MaybeFinding oversubscription(const Training& training, double cost_ms) {
   const Interval window = training.steady.window;
   int own = busy_threads_of(training.process, window);
   // Very many threads are costly to count, so a short run may have no count of them.
-  if (const model::Note* setup = training.process.last_note_on("trainer"); own == 0 && setup != nullptr && training.device_name.empty())
+  if (const model::Note* setup = training.process.last_note_on("trainer");
+      own == 0 && setup != nullptr && training.device_name.empty())
     own = static_cast<int>(setup->integer("threads").value_or(0));
   int workers = 0;
   int per_worker = 0;

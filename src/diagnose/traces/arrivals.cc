@@ -69,7 +69,8 @@ std::optional<int> separate_waiting(const Arrivals& arrivals,
   }
   const auto [cost_ms, typical] = median(waits);
   model::Diagnosis& waiting = ranks[typical];
-  if (cost_ms > 0) waiting.findings.push_back(straggler_finding(arrivals.blame, ranks, waiting, cost_ms));
+  if (cost_ms > 0)
+    waiting.findings.push_back(straggler_finding(arrivals.blame, ranks, waiting, cost_ms));
   for (model::Diagnosis& rank : ranks) {
     if (!rank.steps || (rank.verdict != model::Verdict::Slow && &rank != &waiting)) continue;
     rules::grade(rank.findings, rank.steps->mean_ms);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnose/traces/trace_diagnosis.h"
 #include "diagnose/distributed/straggler.h"
+#include "diagnose/traces/trace_diagnosis.h"
 
 namespace stoker::diagnose {
 

@@ -7,12 +7,14 @@
 namespace stoker::launch {
 namespace {
 
-void deal(const std::vector<Cpus>& units, const std::vector<int>& ranks, std::vector<CpuShare>& shares) {
+void deal(const std::vector<Cpus>& units, const std::vector<int>& ranks,
+          std::vector<CpuShare>& shares) {
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     const std::size_t first = i * units.size() / ranks.size();
     const std::size_t last = std::max((i + 1) * units.size() / ranks.size(), first + 1);
     CpuShare& share = shares[ranks[i]];
-    for (std::size_t unit = first; unit < last; ++unit) share.cpus.insert(units[unit].begin(), units[unit].end());
+    for (std::size_t unit = first; unit < last; ++unit)
+      share.cpus.insert(units[unit].begin(), units[unit].end());
     share.threads = static_cast<int>(last - first);
   }
 }
@@ -21,7 +23,9 @@ void deal(const std::vector<Cpus>& units, const std::vector<int>& ranks, std::ve
 bool deal_near_gpus(const CpuLayout& layout, std::vector<CpuShare>& shares) {
   if (layout.near_gpu.empty()) return false;
   std::map<Cpus, std::vector<int>> ranks_by_place;
-  for (std::size_t rank = 0; rank < shares.size(); ++rank) ranks_by_place[layout.near_gpu[rank % layout.near_gpu.size()]].push_back(static_cast<int>(rank));
+  for (std::size_t rank = 0; rank < shares.size(); ++rank)
+    ranks_by_place[layout.near_gpu[rank % layout.near_gpu.size()]].push_back(
+        static_cast<int>(rank));
   std::vector<CpuShare> dealt(shares.size(), {.is_near_gpu = true});
   Cpus taken;
   for (const auto& [near, ranks] : ranks_by_place) {
@@ -54,7 +58,8 @@ std::vector<CpuShare> share_out(const CpuLayout& layout, int ranks) {
     for (CpuShare& share : shares) share.threads = has_cores_enough ? share.threads : 1;
   }
   for (CpuShare& share : shares) {
-    if (layout.quota_cores) share.threads = std::clamp(static_cast<int>(*layout.quota_cores / ranks), 1, share.threads);
+    if (layout.quota_cores)
+      share.threads = std::clamp(static_cast<int>(*layout.quota_cores / ranks), 1, share.threads);
   }
   return shares;
 }

@@ -19,6 +19,7 @@ std::vector<ListedGpu> list_visible_gpus();
 // Narrows `gpus`, so that a scheduler's allocation is never widened.
 void choose_gpus(const std::string& list, std::vector<ListedGpu>& gpus, RunOptions& options);
 
-void cap_gpu_memory(const std::string& size, const std::vector<ListedGpu>& gpus, RunOptions& options);
+void cap_gpu_memory(const std::string& size, const std::vector<ListedGpu>& gpus,
+                    RunOptions& options);
 
 }  // namespace stoker::launch
