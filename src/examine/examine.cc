@@ -58,20 +58,9 @@ void explain_exception(std::optional<Diagnosis>& job) {
   add_faults(std::move(faults), job);
 }
 
-}  // namespace
-
-Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options,
-                  const Amendment& amend) {
-  const std::vector<std::string> files = find_recordings(paths);
-  const diagnose::Recordings recordings{files.size(),
-                                        [&](std::size_t i, const diagnose::RunVisitor& use) {
-                                          model::Run run = recording::read(files[i]);
-                                          if (run.attached) diagnose::infer_spans(run);
-                                          if (amend) amend(files[i], run);
-                                          use(run);
-                                        }};
+Diagnosis examine_all(const diagnose::Recordings& recordings, const std::vector<std::string>& paths, const diagnose::Options& options) {
   std::optional<Diagnosis> job;
-  if (!files.empty()) {
+  if (recordings.count > 0) {
     job = diagnose::diagnose(recordings, options);
     explain_exception(job);
     if (job->verdict <= model::Verdict::Hung)
@@ -94,6 +83,25 @@ Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options
   job->warnings.insert(job->warnings.end(), evidence.warnings.begin(), evidence.warnings.end());
   job->sources = paths;
   return std::move(*job);
+}
+
+}  // namespace
+
+Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options& options,
+                  const Amendment& amend) {
+  const std::vector<std::string> files = find_recordings(paths);
+  const diagnose::Recordings recordings{files.size(),
+                                        [&](std::size_t i, const diagnose::RunVisitor& use) {
+                                          model::Run run = recording::read(files[i]);
+                                          if (run.attached) diagnose::infer_spans(run);
+                                          if (amend) amend(files[i], run);
+                                          use(run);
+                                        }};
+  return examine_all(recordings, paths, options);
+}
+
+Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::string>& paths) {
+  return examine_all({runs.size(), [&](std::size_t i, const diagnose::RunVisitor& use) { use(runs[i]); }}, paths, {});
 }
 
 }  // namespace stoker::examine

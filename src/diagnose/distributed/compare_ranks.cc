@@ -9,6 +9,7 @@
 #include "diagnose/distributed/straggler.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/thresholds.h"
+#include "base/text.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -108,6 +109,21 @@ model::Finding communication_finding(const CollectiveTime& time, double cost_ms,
   return finding;
 }
 
+// Ranks never arrive quite together, so some of a wait always remains.
+model::Speedup speedup_from_saving(double saved_ms, double step_ms) {
+  const auto with_share = [&](double share) { return step_ms / std::max(step_ms - share * saved_ms, step_ms / 100); };
+  return {with_share(0.93), with_share(0.7), with_share(1.05)};
+}
+
+// A late rank's own fix helps only until another rank is the slowest.
+void forecast_meetings(model::Finding& finding, double step_ms) {
+  for (model::Fix& fix : finding.fixes) {
+    const model::Speedup most = speedup_from_saving(fix.saves_at_most_ms.value_or(0), step_ms);
+    const bool removes_it = finding.cause == "straggler" ? finding.where || finding.ranks.size() > 1 : contains(fix.summary, "model.no_sync");
+    if (fix.forecast ? fix.forecast->expected > most.expected : removes_it && &fix == finding.fixes.data()) fix.forecast = most;
+  }
+}
+
 // Noise alone keeps ranks waiting a little, so a wait with no cause to show must be larger.
 bool is_worth_naming(const model::Finding& straggler, double step_ms) {
   const bool has_cause = straggler.where && straggler.ranks.size() == 1;
@@ -148,6 +164,7 @@ std::optional<int> compare_ranks(const Times& times, std::vector<Diagnosis>& ran
     }
   }
   rules::grade(found, step_ms);
+  for (model::Finding& finding : found) forecast_meetings(finding, step_ms);
   const bool any_problem = !found.empty() && found.front().is_problem();
   if (any_problem)
     std::erase_if(speaker.findings,
