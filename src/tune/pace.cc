@@ -82,8 +82,10 @@ model::Speedup measured_speedup(const std::vector<Pair>& pairs, Confidence confi
   const double variance =
       std::max((kPriorDegrees * prior_variance + squares) / degrees, ratio(squares, count - 1));
   // Repeated looks would find the one moment at which the scatter seems as small as the prior.
-const double t = confidence == Confidence::OneLook ? t_quantile(1.96, degrees) : t_quantile(2.81, std::max(count, kPriorDegrees));
-const double reach = t * std::sqrt(variance / count);
+  const double t = confidence == Confidence::OneLook
+                       ? t_quantile(1.96, degrees)
+                       : t_quantile(3, std::max(count, kPriorDegrees));
+  const double reach = t * std::sqrt(variance / count);
   return {std::exp(mean), std::exp(mean - reach), std::exp(mean + reach)};
 }
 

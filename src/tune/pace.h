@@ -25,7 +25,7 @@ struct Pair {
 
 enum class Confidence {
   OneLook,    // 95%.
-  EveryLook,  // 99.5%, since looking again after each pair gives chance more tries.
+  EveryLook,  // 99.7%, since looking again after each pair gives chance more tries.
 };
 
 // In samples per second if every run has them, else in steps. A run is one observation: its steps

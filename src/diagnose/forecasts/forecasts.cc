@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "diagnose/forecasts/answer.h"
 #include "diagnose/forecasts/applied_settings.h"
 #include "diagnose/forecasts/loader_plan.h"
 #include "diagnose/forecasts/remedies.h"
@@ -85,98 +85,6 @@ std::optional<model::Prospect> all_fixes_together(const model::Diagnosis& diagno
   return prospect;
 }
 
-void remark_on_loaders(const WhatIf& question, const Training& training,
-                       std::vector<std::string>& remarks) {
-  for (const auto& [name, value] : question.settings) {
-    const forecast::Key key = forecast::parse_key(name);
-    bool is_met = false;
-    for (const Loader& loader : training.loaders) {
-      const auto& where = loader.summary.where;
-      if (!key.loader.empty() &&
-          !(where && forecast::addresses(key.loader, where->frame.file, where->frame.line))) {
-        continue;
-      }
-      is_met = true;
-      if (key.setting.name != "loader.num_workers") continue;
-      const int workers = parse_integer<int>(value).value_or(0);
-      const int most = most_workers_that_fit(
-          loader, static_cast<int>(loader.summary.prefetch_factor.value_or(2)), training);
-      if (!may_have_workers(loader, workers, training))
-        remarks.emplace_back("the IterableDataset must first shard by get_worker_info()");
-      if (workers > std::max(most, loader.summary.workers))
-        remarks.push_back(
-            fmt::format("memory and /dev/shm have room for only {}", count_of(most, "worker")));
-    }
-    if (!is_met && name.starts_with("loader."))
-      remarks.push_back(fmt::format("the run has no loader that {} addresses", name));
-  }
-}
-
-model::Prospect answer(const WhatIf& question, const Training& training,
-                       const Forecaster* forecaster, const std::string& obstacle) {
-  model::Prospect prospect{question.asked};
-  remark_on_loaders(question, training, prospect.remarks);
-  if (forecaster == nullptr) {
-    prospect.remarks.push_back(obstacle);
-    // With all else gone, the model's own work would remain.
-    const double least_ms =
-        training.device
-            ? training.step_ms - training.ledger.total(&Charge::idle_ms)
-            : training.ledger.total([](const Charge& charge) {
-                return is_model_work(charge.work)
-                           ? charge.ms - charge.exposed_ms_in(model::ThreadState::WaitingForCpu)
-                           : 0;
-              });
-    const bool may_speed_model = question.cores || question.settings.contains("threads.torch");
-    if (training.costs_are_known() && least_ms > 0 && !may_speed_model)
-      prospect.ceiling = training.step_ms / least_ms;
-    return prospect;
-  }
-  const std::optional<Change> change = change_for(question, forecaster->replay());
-  if (!change) {
-    if (prospect.remarks.empty())
-      prospect.remarks.emplace_back(
-          "this run cannot show that effect; `stoker compare --run` measures it");
-    return prospect;
-  }
-  prospect.forecast = forecaster->speedup(*change);
-  prospect.next_limit = forecaster->next_limit(*change);
-  if (question.cores && !training.device && !change->threads)
-    prospect.remarks.emplace_back(
-        "the model keeps its number of threads, unless you add threads.torch");
-  if (training.trace != nullptr)
-    prospect.remarks.emplace_back(
-        "a trace does not show the cores, so there are taken to be enough");
-  const auto reads = [](const auto& each) { return each.second.storage_ms.has_value(); };
-  if (question.storage && std::none_of(change->loaders.begin(), change->loaders.end(), reads))
-    prospect.remarks.emplace_back(
-        "the run did not wait for storage, so it cannot show what slower storage would cost");
-  return prospect;
-}
-
-// The pace of a rank that does not wait for the others: the wait shows in these buckets.
-double own_step_ms(const model::RankSummary& rank, const std::vector<model::RankSummary>& ranks) {
-  const auto meeting_ms = [](const model::RankSummary& each) {
-    double ms = 0;
-    for (const auto& [bucket, own_ms] : each.ledger_ms) {
-      if (bucket == model::Bucket::Backward || bucket == model::Bucket::Communication ||
-          bucket == model::Bucket::DeviceWait) {
-        ms += own_ms;
-      }
-    }
-    return ms;
-  };
-  double least_ms = meeting_ms(rank);
-  for (const model::RankSummary& each : ranks) least_ms = std::min(least_ms, meeting_ms(each));
-  return rank.step_ms.value_or(0) - (meeting_ms(rank) - least_ms);
-}
-
-void cap(std::optional<model::Speedup>& speedup, double most) {
-  if (!speedup || speedup->expected <= most) return;
-  const double cut = most / speedup->expected;
-  speedup = model::Speedup{most, std::min(std::max(speedup->low * cut, 1.0), most), speedup->high};
-}
-
 }  // namespace
 }  // namespace forecasts
 
@@ -215,24 +123,6 @@ void add_forecasts(const Training& training, const Options& options, model::Diag
     outlook.workers = worker_curve(*forecaster, 0);
   if (diagnosis.verdict != model::Verdict::Healthy)
     outlook.trials = plan_trials(diagnosis.findings, forecaster);
-}
-
-void forecast_for_job(model::Diagnosis& diagnosis) {
-  if (!diagnosis.steps || diagnosis.ranks.size() < 2) return;
-  for (model::Finding& finding : diagnosis.findings) {
-    double slowest_ms = 0;
-    for (const model::RankSummary& rank : diagnosis.ranks) {
-      const bool is_mended = std::count(finding.ranks.begin(), finding.ranks.end(), rank.rank) > 0;
-      // Ranks of this host were replayed together.
-      if (!is_mended && rank.host != diagnosis.host_name)
-        slowest_ms = std::max(slowest_ms, forecasts::own_step_ms(rank, diagnosis.ranks));
-    }
-    if (slowest_ms <= 0) continue;
-    const double most = std::max(diagnosis.steps->mean_ms / slowest_ms, 1.0);
-    for (model::Fix& fix : finding.fixes) forecasts::cap(fix.forecast, most);
-    if (&finding == &diagnosis.findings.front() && diagnosis.outlook.all_fixes)
-      forecasts::cap(diagnosis.outlook.all_fixes->forecast, most);
-  }
 }
 
 }  // namespace stoker::diagnose

@@ -54,11 +54,7 @@ bool add_loader_setting(const forecast::Key& key, const std::string& value, cons
   const Training& training = replay.training;
   bool is_known = false;
   for (const Loader& loader : training.loaders) {
-    const std::optional<model::Location>& where = loader.summary.where;
-    if (!key.loader.empty() &&
-        !(where && forecast::addresses(key.loader, where->frame.file, where->frame.line))) {
-      continue;
-    }
+    if (!is_addressed_by(key, loader)) continue;
     const std::optional<int> index = replay.index_of(loader);
     if (!index && &loader == &training.loaders.front()) return false;
     if (!index) continue;
@@ -160,6 +156,12 @@ std::string key_for(std::string_view name, const Loader& loader, const Training&
   if (is_alone || file.empty() || where->frame.line <= 0 || file.find_first_of(",=") != file.npos)
     return std::string(name);
   return forecast::key_for_loader(name, fmt::format("{}:{}", file, where->frame.line));
+}
+
+bool is_addressed_by(const forecast::Key& key, const Loader& loader) {
+  const std::optional<model::Location>& where = loader.summary.where;
+  return key.loader.empty() ||
+         (where && forecast::addresses(key.loader, where->frame.file, where->frame.line));
 }
 
 bool may_have_workers(const Loader& loader, int workers, const Training& training) {

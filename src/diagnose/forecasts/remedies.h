@@ -13,6 +13,8 @@ const Loader* loader_of(const model::Finding& finding, const Training& training)
 // The key for this loader alone: it names the loader's line if the job has several.
 std::string key_for(std::string_view name, const Loader& loader, const Training& training);
 
+bool is_addressed_by(const forecast::Key& key, const Loader& loader);
+
 // Whether this many workers would yield the same samples as the recorded number does.
 bool may_have_workers(const Loader& loader, int workers, const Training& training);
 
