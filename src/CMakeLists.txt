@@ -26,7 +26,7 @@ stoker_library(diagnose stoker_model stoker_forecast)
 stoker_library(examine stoker_recording stoker_ingest stoker_diagnose)
 stoker_library(report stoker_model deps::json)
 stoker_library(check stoker_probe)
-stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check)
+stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check deps::hwloc)
 
 add_subdirectory(tune)
 

@@ -6,6 +6,8 @@
 #include "cli/seconds.h"
 #include "cli/setting_options.h"
 #include "launch/supervisor.h"
+#include "base/file.h"
+#include "cli/control_options.h"
 
 namespace stoker::cli {
 namespace {
@@ -50,15 +52,18 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
       ->type_name("N")
       ->check(CLI::Range(1, kMostTracedSteps).description(""));
   const auto take_settings = add_setting_options(*run);
+  const auto controls = add_control_options(*run);
   run->footer(
       "The job's command follows the options.\n"
       "Example: stoker run --stop-after 60 -- python train.py --epochs 90");
   options->command = take_job_command(*run, words);
-  return {run, [options, take_settings] {
+  return {run, [options, controls, take_settings] {
             if (options->command.empty())
               throw Error("no command to run; try `stoker run -- python train.py`");
             take_settings(*options);
-            return launch::run(*options);
+const std::string plan = launch::apply_controls(*controls, *options);
+ if (controls->dry_run) write_output("-", plan, "");
+ return controls->dry_run ? 0 : launch::run(*options);
           }};
 }
 

@@ -88,13 +88,11 @@ void limit_to_what_loading_sustains(const model::Diagnosis& diagnosis, Pace& pac
 
 Trial judge_trial(const std::string& folder, const std::string& log, bool was_stopped,
                   Sandbox sandbox) {
-  std::vector<model::Run> runs;
-  for (const std::string& path : recording::recordings_in(folder)) {
-    model::Run& run = runs.emplace_back(recording::read(path));
+  const std::vector<std::string> paths = recording::recordings_in(folder);
+  if (paths.empty()) return {.failure = last_words_in(log)};
+  Trial trial{examine::examine(paths, {}, [&](const std::string&, model::Run& run) {
     if (was_stopped) run.ending = model::Ending{.time = run.last_seen, .stopped_by_stoker = true};
-  }
-  if (runs.empty()) return {.failure = last_words_in(log)};
-  Trial trial{examine::examine(runs, {})};
+  })};
   const model::Diagnosis& diagnosis = trial.diagnosis;
   const bool has_failed = diagnosis.verdict == model::Verdict::Failed;
   const std::string cause = !has_failed || !diagnosis.job->exception.empty()
