@@ -58,7 +58,8 @@ void explain_exception(std::optional<Diagnosis>& job) {
   add_faults(std::move(faults), job);
 }
 
-Diagnosis examine_all(const diagnose::Recordings& recordings, const std::vector<std::string>& paths, const diagnose::Options& options) {
+Diagnosis examine_all(const diagnose::Recordings& recordings, const std::vector<std::string>& paths,
+                      const diagnose::Options& options) {
   std::optional<Diagnosis> job;
   if (recordings.count > 0) {
     job = diagnose::diagnose(recordings, options);
@@ -101,7 +102,9 @@ Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options
 }
 
 Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::string>& paths) {
-  return examine_all({runs.size(), [&](std::size_t i, const diagnose::RunVisitor& use) { use(runs[i]); }}, paths, {});
+  return examine_all(
+      {runs.size(), [&](std::size_t i, const diagnose::RunVisitor& use) { use(runs[i]); }}, paths,
+      {});
 }
 
 }  // namespace stoker::examine

@@ -4,12 +4,12 @@
 #include <numeric>
 
 #include "base/statistics.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "diagnose/distributed/collectives.h"
 #include "diagnose/distributed/straggler.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/thresholds.h"
-#include "base/text.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -111,7 +111,9 @@ model::Finding communication_finding(const CollectiveTime& time, double cost_ms,
 
 // Ranks never arrive quite together, so some of a wait always remains.
 model::Speedup speedup_from_saving(double saved_ms, double step_ms) {
-  const auto with_share = [&](double share) { return step_ms / std::max(step_ms - share * saved_ms, step_ms / 100); };
+  const auto with_share = [&](double share) {
+    return step_ms / std::max(step_ms - share * saved_ms, step_ms / 100);
+  };
   return {with_share(0.93), with_share(0.7), with_share(1.05)};
 }
 
@@ -119,8 +121,11 @@ model::Speedup speedup_from_saving(double saved_ms, double step_ms) {
 void forecast_meetings(model::Finding& finding, double step_ms) {
   for (model::Fix& fix : finding.fixes) {
     const model::Speedup most = speedup_from_saving(fix.saves_at_most_ms.value_or(0), step_ms);
-    const bool removes_it = finding.cause == "straggler" ? finding.where || finding.ranks.size() > 1 : contains(fix.summary, "model.no_sync");
-    if (fix.forecast ? fix.forecast->expected > most.expected : removes_it && &fix == finding.fixes.data()) fix.forecast = most;
+    const bool removes_it = finding.cause == "straggler" ? finding.where || finding.ranks.size() > 1
+                                                         : contains(fix.summary, "model.no_sync");
+    if (fix.forecast ? fix.forecast->expected > most.expected
+                     : removes_it && &fix == finding.fixes.data())
+      fix.forecast = most;
   }
 }
 

@@ -29,6 +29,7 @@ struct Chore {
   void add(const Charge& charge) {
     ms += charge.ms;
     idle_ms += charge.idle_ms();
+    if (charge.work == Work::Communication && charge.samples == 0) sampled_ms += charge.ms;
     for (const auto& [state, count] : charge.samples_by_state) {
       const double part = charge.ms * count / charge.samples;
       sampled_ms += part;
@@ -330,7 +331,8 @@ class ScriptWriter {
 }  // namespace
 
 int kind_of(model::Bucket bucket) {
-  const bool is_model = bucket == Bucket::Backward || bucket == Bucket::Optimizer;
+  const bool is_model =
+      bucket == Bucket::Backward || bucket == Bucket::Optimizer || bucket == Bucket::Communication;
   return static_cast<int>(is_model ? Bucket::Forward : bucket);
 }
 
