@@ -31,7 +31,8 @@ class Gatherer {
     const std::size_t before = taken_;
     const std::size_t warnings_before = evidence_.warnings.size();
     add_folder(path, 0);
-    if (taken_ > before || file_name(path) == "evidence") return;
+    // A run's own folder of evidence may hold nothing yet, and its recording still counts.
+    if (taken_ > before || (taken_ > 0 && file_name(path) == "evidence")) return;
     if (evidence_.warnings.size() > warnings_before)
       throw Error(evidence_.warnings[warnings_before]);
     throw Error(path +

@@ -101,10 +101,4 @@ Diagnosis examine(const std::vector<std::string>& paths, const diagnose::Options
   return examine_all(recordings, paths, options);
 }
 
-Diagnosis examine(const std::vector<model::Run>& runs, const std::vector<std::string>& paths) {
-  return examine_all(
-      {runs.size(), [&](std::size_t i, const diagnose::RunVisitor& use) { use(runs[i]); }}, paths,
-      {});
-}
-
 }  // namespace stoker::examine

@@ -16,8 +16,4 @@ using Amendment = std::function<void(const std::string&, model::Run&)>;
 model::Diagnosis examine(const std::vector<std::string>& paths,
                          const diagnose::Options& options = {}, const Amendment& amend = {});
 
-// The same for recordings that are in memory, with the other evidence at `paths`.
-model::Diagnosis examine(const std::vector<model::Run>& runs,
-                         const std::vector<std::string>& paths);
-
 }  // namespace stoker::examine

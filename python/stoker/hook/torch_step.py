@@ -76,7 +76,8 @@ def _debug_flags() -> int:
 
 def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _BackwardPass:
     if window.wanted:
-        window.before_backward()
+        # No labelled region is open here, as one is in an optimizer's hooks.
+        window.before_gradient()
     flags = _debug_flags()
     if not kwargs.get("accumulate_grad", True):
         flags |= events.GRADIENT_ONLY

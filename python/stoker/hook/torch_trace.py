@@ -14,17 +14,6 @@ class TorchWindow(TraceWindow):
         super().__init__()
         self._profile: Any = None
         self._folder: str | None = None
-        self._updated = True
-        self._has_optimizer = False
-
-    def after_update(self) -> None:
-        self._updated = self._has_optimizer = True
-
-    def before_backward(self) -> None:
-        """No labelled region is open here, as one is in an optimizer's hooks."""
-        if self._updated or not self._has_optimizer:
-            self._updated = False
-            self.step()
 
     def _start(self) -> None:
         profiler = torch.profiler

@@ -135,7 +135,8 @@ MaybeFinding model_bound(const Training& training) {
   model::Finding finding{"model-bound", "The model itself sets the pace", cost_ms};
   if (const auto model = summarise_model(training.process))
     describe_parameters(*model, finding.evidence);
-  if (!training.costs_are_ceilings) finding.evidence.push_back(describe_time(training));
+  if (!training.costs_are_ceilings && training.steps.framework.is_pytorch())
+    finding.evidence.push_back(describe_time(training));
   if (training.gpu) suggest_for_gpu(training, *training.gpu, finding);
   if (!training.device) add_if_any(finding.evidence, describe_layers(training));
   return finding;

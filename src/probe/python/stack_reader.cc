@@ -29,6 +29,11 @@ std::optional<ThreadStack> StackReader::read(int thread, Nanos time) {
     }
     const model::Gil gil = gil_of(state);
     if (!walk(state)) continue;
+    // A native thread gets a new state each time it calls Python, and this may be a freed one.
+    if (raw_frames_.empty() && attempt == 0) {
+      threads_.erase(thread);
+      continue;
+    }
     if (const auto stack = resolve(time)) return ThreadStack{*stack, gil};
   }
   return std::nullopt;
