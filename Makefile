@@ -44,7 +44,7 @@ install-dev: .venv/ready
 	scripts/install-system-packages
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade 'pip>=23.1'
-	$(BIN)/pip install $(addprefix -r ,$^)
+	$(BIN)/pip install --quiet $(addprefix -r ,$^)
 	touch $@
 
 .venv/slow-ready: requirements-slow.txt .venv/ready

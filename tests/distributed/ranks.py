@@ -35,7 +35,7 @@ class Stream(IterableDataset):
 
 
 class Compute(torch.autograd.Function):
-    """Stands for 20 ms of work on each pass, without needing a core for it."""
+    """Stands for 50 ms of work on each pass, without needing a core for it."""
 
     @staticmethod
     def forward(ctx, x, step):
@@ -44,22 +44,22 @@ class Compute(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx, gradient):
-        time.sleep(0.02)
+        time.sleep(0.05)
         if "slow-backward" in PLANTED and dist.get_rank() == 1:
             time.sleep(0.03)  # slow-backward
         if "moving" in PLANTED and ctx.step % dist.get_world_size() == dist.get_rank():
-            time.sleep(0.03)
+            time.sleep(0.06)
         return gradient, None
 
 
 class Model(nn.Module):
     def __init__(self):
         super().__init__()
-        self.first = nn.Linear(16, 1500 if "wide" in PLANTED else 32)
+        self.first = nn.Linear(16, 3000 if "wide" in PLANTED else 32)
         self.last = nn.Linear(self.first.out_features, self.first.out_features)
 
     def forward(self, x, step):
-        return self.last(Compute.apply(self.first(x), step))
+        return Compute.apply(self.last(self.first(x)), step)
 
 
 def make_loader(rank, size):
@@ -103,7 +103,7 @@ def train(rank=None, size=None):
     model = wrap(Model())
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
     loader, step = make_loader(rank, size), 0
-    for epoch in range(3):
+    for epoch in range(2):
         if isinstance(loader.sampler, DistributedSampler) and "stale" not in PLANTED:
             loader.sampler.set_epoch(epoch)
         for x in loader:  # the loop

@@ -153,7 +153,7 @@ node 0 left "$@"; wait
 @pytest.mark.parametrize(("rate", "expected"), [("10gbit", []), ("1mbit", ["communication-bound"])])
 def test_two_nodes_in_two_network_namespaces_give_one_report(work, rate, expected):
     isolated = ["unshare", "--map-root-user", "--net"]
-    if work.call([*isolated, "ip", "link", "add", "a", "type", "veth"]).returncode:
+    if work.call([*isolated, "ip", "link", "add", "left", "type", "veth"]).returncode:
         pytest.skip("network namespaces cannot be made here")
     launcher = torchrun(ranks=1, options=["--nnodes=2", "--master-addr=10.9.0.1"])[:-1]
     variables = {"RATE": rate, "STOKER": STOKER, "JOB": str(JOB)}

@@ -68,6 +68,7 @@ Comparison compare_waits(const Times& times) {
 // step, so what one alone loses on the host, all of them lose.
 void compare_own_causes(const std::vector<Diagnosis>& ranks, Comparison& result) {
   std::vector<std::pair<double, std::size_t>> losses;
+  losses.reserve(ranks.size());
   for (const Diagnosis& rank : ranks)
     losses.emplace_back(own_cause(rank, {}).second, losses.size());
   const std::size_t least = std::min_element(losses.begin(), losses.end())->second;

@@ -15,21 +15,27 @@ namespace {
 // A rank with this share of the blame is named.
 constexpr double kShareOfBlame = 0.25;
 
+// The line of this role that `late` spends most on beyond what `waiting` does, if over `least_ms`.
+std::pair<const model::LineCost*, double> slowest_line(const model::Diagnosis& late,
+                                                       const model::Diagnosis& waiting,
+                                                       std::string_view role, double least_ms) {
+  std::pair<const model::LineCost*, double> slowest = {nullptr, least_ms};
+  for (const model::LineCost& line : late.charts.lines) {
+    double excess = line.role == role && line.work != "communication" ? line.ms : 0;
+    for (const model::LineCost& other : waiting.charts.lines) {
+      if (other.role == line.role && other.where.frame == line.where.frame) excess -= other.ms;
+    }
+    if (excess > slowest.second) slowest = {&line, excess};
+  }
+  return slowest;
+}
+
 // A delay in the model's own code is no finding on one rank. It is the line that only it is slow
 // on.
 bool add_slow_line(const model::Diagnosis& late, const model::Diagnosis& waiting,
                    model::Finding& finding) {
-  const model::LineCost* slowest = nullptr;
-  double most = threshold::kMostly * finding.cost_ms.value_or(0);
-  for (const model::LineCost& line : late.charts.lines) {
-    double excess = line.role == "trainer" && line.work != "communication" ? line.ms : 0;
-    for (const model::LineCost& other : waiting.charts.lines) {
-      if (other.role == line.role && other.where.frame == line.where.frame) excess -= other.ms;
-    }
-    if (excess <= most) continue;
-    slowest = &line;
-    most = excess;
-  }
+  const auto [slowest, most] =
+      slowest_line(late, waiting, "trainer", threshold::kMostly * finding.cost_ms.value_or(0));
   if (slowest == nullptr) return false;
   finding.where = slowest->where;
   finding.evidence.push_back(fmt::format("rank {} spends {} more on this line than rank {}, in {}",
@@ -45,6 +51,12 @@ void add_own_cause(const model::Diagnosis& late, const model::Diagnosis& waiting
   const auto [own, excess_ms] = own_cause(late, waiting);
   if (own != nullptr && excess_ms > threshold::kMostly * finding.cost_ms.value_or(0)) {
     finding.where = own->where;
+    // The other ranks have as many workers, so it is this rank's items that differ.
+    for (const char* role : {"trainer", "workers"}) {
+      const model::LineCost* line =
+          slowest_line(late, waiting, role, threshold::kMostly * excess_ms).first;
+      if (own->cause == "too-few-workers" && line != nullptr) finding.where = line->where;
+    }
     finding.evidence.push_back(
         fmt::format("rank {}'s own cause is {}, at {} per step more than on rank {}", late.rank,
                     own->cause, format_ms(excess_ms), waiting.rank));
