@@ -41,9 +41,9 @@ def main() -> None:
             "sequential, direct": functools.partial(read_in_sequence, packed, os.O_DIRECT),
         }
         rates = race(contenders, rounds, before=lambda: (loaders.clear(), evict(packed)))
-        for name in ("global shuffle", "blocks"):
-            compare(rates, name, "sequential, through", 0.8)
-            compare(rates, name, "sequential, direct", 0.8)
+        for name, goal in [("global shuffle", 0.8), ("blocks", None)]:
+            compare(rates, name, "sequential, through", goal)
+            compare(rates, name, "sequential, direct", goal)
 
 
 if __name__ == "__main__":

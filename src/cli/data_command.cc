@@ -15,6 +15,8 @@
 #include "data/convert/verify.h"
 #include "data/formats/key_names.h"
 #include "data/inspect/wording.h"
+#include "probe/cgroup.h"
+#include "probe/host.h"
 
 namespace stoker::cli {
 namespace {
@@ -46,6 +48,12 @@ void warn_with_list(const std::string& warning, const std::vector<std::string>& 
   write_all(STDERR_FILENO, data::first_of(lines));
 }
 
+std::optional<double> memory_for_cache() {
+  model::HostUsage usage = probe::read_host_usage("", {});
+  probe::add_limits({}, probe::cgroup_folders("", getpid(), "memory"), usage);
+  return usage.available_bytes;
+}
+
 int inspect_data(const DataArguments& arguments) {
   if (const std::string& path = arguments.sources[0];
       arguments.sources.size() == 1 && data::is_pack(path)) {
@@ -56,7 +64,7 @@ int inspect_data(const DataArguments& arguments) {
   data::InspectOptions options = arguments.inspect;
   options.sources = arguments.sources;
   options.manifest_root = arguments.root;
-  if (arguments.memory > 0) options.memory_bytes = arguments.memory;
+  options.memory_bytes = arguments.memory > 0 ? arguments.memory : memory_for_cache();
   const data::Inspection inspection = data::inspect(options);
   print_data_text(arguments.json ? to_json(inspection) : to_text(inspection));
   return 0;

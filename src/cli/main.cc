@@ -20,7 +20,8 @@ int dispatch(std::vector<std::string> words) {
   app.set_version_flag("--version", "stoker " STOKER_VERSION);
   app.require_subcommand(0, 1);
   const std::vector<Command> commands = {
-      add_run(app, words), add_attach(app), add_top(app), add_check(app), add_report(app), add_data(app),
+      add_run(app, words), add_attach(app), add_top(app),
+      add_check(app),      add_report(app), add_data(app),
   };
   try {
     std::reverse(words.begin(), words.end());

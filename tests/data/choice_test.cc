@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "support/scratch.h"
-
 namespace stoker::data {
 namespace {
 
@@ -52,19 +50,6 @@ TEST(Choice, StorageThatWasNotMeasuredGivesNoColdSpeedAndNoCompression) {
   const Choice choice = choose({}, 1e9, 0.5);
   EXPECT_EQ(choice.name, "pack");
   EXPECT_FALSE(choice.cold_samples_per_s);
-}
-
-TEST(MemoryForCache, IsBoundByTheTightestCgroup) {
-  const stoker::testing::Scratch root;
-  EXPECT_FALSE(memory_for_cache(root.root()));
-  root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n");
-  root.write("proc/self/cgroup", "4:memory:/old\n0::/job/step\n");
-  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
-  EXPECT_EQ(memory_for_cache(root.root()), 8000 * 1024);
-  root.write("sys/fs/cgroup/job/memory.max", "5000\n");
-  EXPECT_EQ(memory_for_cache(root.root()), 5000);
-  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "4000\n");
-  EXPECT_EQ(memory_for_cache(root.root()), 4000);
 }
 
 }  // namespace

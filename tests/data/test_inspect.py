@@ -31,6 +31,7 @@ def test_it_describes_the_files_and_its_advice_can_be_followed(tmp_path):
     assert ["0005.wav" in reason for reason in found["broken"]] == [True]
     assert found["only_key_names"] == [str(folder / "0006.npz")]
     assert len(found["choices"]) == 6
+    assert 0 < found["memory_bytes"] < os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
     assert found["recommended"]["choice"] == "pack"
 
     path = os.pathsep.join([os.path.dirname(STOKER), os.environ["PATH"]])

@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import stoker
 from PIL import Image
 from support.data_files import batches, column, run_python
 
+FRAMEWORKS = Path(__file__).parents[2] / "build/frameworks/bin/python"
 PREAMBLE = """
         import os, signal, sys, threading, time, stoker
         def make(**options):
@@ -122,16 +124,18 @@ distributed.destroy_process_group()
 
 
 @pytest.mark.slow
-def test_batches_serve_jax(numbered_pack):
-    jax = pytest.importorskip("jax")
-    held = [jax.device_put(batch) for batch in batches(numbered_pack, 100, fields=["row"])]
-    assert [row[0] for row in column(held, "row")] == list(range(1003))
-
-
-@pytest.mark.slow
-def test_batches_serve_tf_data(numbered_pack):
-    tf = pytest.importorskip("tensorflow")
-    loader = batches(numbered_pack, 100, fields=["id"])
-    signature = {"id": tf.TensorSpec([None], tf.int64)}
-    dataset = tf.data.Dataset.from_generator(lambda: loader, output_signature=signature)
-    assert column(dataset.prefetch(2)) == list(range(1003))
+@pytest.mark.skipif(not FRAMEWORKS.exists(), reason="`make test-all` installs JAX and TensorFlow")
+def test_batches_serve_jax_and_tf_data(numbered_pack, tmp_path):
+    for installed in Path(stoker.__file__).parents[1].glob("stoker*"):
+        (tmp_path / installed.name).symlink_to(installed)
+    script = """if True:
+        import sys, jax, numpy as np, stoker, tensorflow as tf
+        loader = stoker.Loader(sys.argv[1], 100, fields=["row"], framework="numpy")
+        signature = {"row": tf.TensorSpec([None, 128], tf.int64)}
+        dataset = tf.data.Dataset.from_generator(lambda: loader, output_signature=signature)
+        for held in (list(map(jax.device_put, loader)), list(dataset.prefetch(2))):
+            print(np.concatenate([batch["row"] for batch in held])[:, 5].tolist())
+    """
+    command = [FRAMEWORKS, "-c", script, numbered_pack]
+    output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300)
+    assert output.splitlines() == [str(list(range(1003)))] * 2

@@ -92,8 +92,7 @@ Inspection inspect(const InspectOptions& options) {
   Inspection inspection{.origin = catalog.origin,
                         .survey = survey(catalog, options.samples),
                         .threads = default_loader_threads()};
-  inspection.surroundings = {measure_storage(inspection.survey.file_paths),
-                             options.memory_bytes ? options.memory_bytes : memory_for_cache()};
+  inspection.surroundings = {measure_storage(inspection.survey.file_paths), options.memory_bytes};
   inspection.choices = try_choices(inspection.survey, inspection.threads);
   for (Choice& choice : inspection.choices)
     estimate(choice, inspection.survey.samples, inspection.surroundings);

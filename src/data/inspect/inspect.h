@@ -13,7 +13,7 @@ struct InspectOptions {
   std::vector<std::string> sources;
   std::string manifest_root;
   std::size_t samples = 512;
-  std::optional<double> memory_bytes;  // Of the machine that will train, if it is another.
+  std::optional<double> memory_bytes;  // That the page cache could use.
 };
 
 struct Advice {

@@ -11,7 +11,6 @@
 #include <cstdlib>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
 #include "data/common/parallel.h"
@@ -134,13 +133,6 @@ StorageSpeed time_storage(std::vector<std::string> files, const struct statfs& d
                                           : read_a_new_file(parent_folder(files[0]), disk)};
 }
 
-std::optional<double> number_after(std::string_view text, std::string_view key) {
-  const std::size_t at = text.find(key);
-  if (at == std::string_view::npos) return std::nullopt;
-  const std::vector<std::string_view> rest = words(text.substr(at + key.size(), 64));
-  return rest.empty() ? std::nullopt : parse_integer(rest[0]);
-}
-
 }  // namespace
 
 double StorageSpeed::bytes_per_s() const {
@@ -161,27 +153,6 @@ Storage measure_storage(const std::vector<std::string>& files) {
   } catch (const Error& error) {
     return {.why_not_measured = error.what()};
   }
-}
-
-std::optional<double> memory_for_cache(const std::string& root) {
-  const auto text_of = [&](const std::string& path) { return read_file(root + path).value_or(""); };
-  const std::optional<double> kilobytes = number_after(text_of("/proc/meminfo"), "MemAvailable:");
-  if (!kilobytes) return std::nullopt;
-  double bytes = *kilobytes * 1024;
-  const std::string memberships = text_of("/proc/self/cgroup");
-  for (const std::string_view line : split(memberships, '\n')) {
-    const bool is_version1 = contains(line, ":memory:/");
-    if (!is_version1 && !line.starts_with("0::/")) continue;
-    for (std::string_view group = line.substr(line.find('/'));;
-         group = group.substr(0, group.rfind('/'))) {
-      const std::string limit =
-          text_of(is_version1 ? fmt::format("/sys/fs/cgroup/memory{}/memory.limit_in_bytes", group)
-                              : fmt::format("/sys/fs/cgroup{}/memory.max", group));
-      bytes = std::min(bytes, number_after(limit, "").value_or(bytes));
-      if (group.empty()) break;
-    }
-  }
-  return bytes;
 }
 
 }  // namespace stoker::data

@@ -28,8 +28,4 @@ struct Storage {
 
 Storage measure_storage(const std::vector<std::string>& files);
 
-// What the page cache could hold for this process: free memory, within its cgroup's limit.
-// `root` stands for /.
-std::optional<double> memory_for_cache(const std::string& root = "");
-
 }  // namespace stoker::data
