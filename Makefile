@@ -13,12 +13,14 @@ demo: install
 
 test: lint
 	$(BUILD)/stoker_tests --gtest_brief=1
-	$(BIN)/pytest -q -m 'not slow'
+	$(BIN)/pytest -q -n 2 -m 'not slow and not alone'
+	$(BIN)/pytest -q -m 'not slow and alone'
 
 test-all: test .venv/slow-ready build/frameworks/ready
 	scripts/install-system-packages --all
 	scripts/install-other-pythons
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n 2 -m 'slow and not alone'
+	$(BIN)/pytest -q -m 'slow and alone'
 
 lint: install-dev
 	@clang-format --dry-run --Werror $(CXX_FILES)

@@ -9,6 +9,30 @@ from support.jobs import STAND_INS, Workspace
 sys.path.append(str(STAND_INS))
 
 
+# These judge live jobs, which Stoker would rightly find slowed by another test.
+NEED_THE_MACHINE = (
+    "test_scoreboard.py",
+    "test_framework_scoreboard.py",
+    "test_ranks.py",
+    "test_gpus.py",
+    "test_attach_and_top.py",
+    "test_native_loader.py",
+    "test_device.py",
+    "test_sampler.py",
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: runs while no other test does")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.name in NEED_THE_MACHINE:
+            item.add_marker(pytest.mark.alone)
+
+
 @pytest.fixture
 def work(tmp_path):
     workspace = Workspace(tmp_path)

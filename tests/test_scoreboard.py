@@ -5,28 +5,33 @@ from scoreboard import run_scenario
 from staging import CannotStage
 from support.jobs import STOKER
 
+
+def slow(name):
+    return pytest.param(name, marks=pytest.mark.slow)
+
+
 SLOW = [
     "slow_item_median_filter",
     "slow_collate_padding",
-    "slow_sampler_balanced",
+    slow("slow_sampler_balanced"),
     "too_few_workers_one",
-    "too_many_workers_small_data",
+    slow("too_many_workers_small_data"),
     "bursty_input_long_items",
     "worker_restart_short_epochs",
     "python_in_step_one_hot",
-    "checkpoint_stall_compressed",
-    "logging_stall_histograms",
-    "gc_pauses_explicit",
-    "debug_mode_anomaly",
-    "recompilation_shapes",
+    slow("checkpoint_stall_compressed"),
+    slow("logging_stall_histograms"),
+    slow("gc_pauses_explicit"),
+    slow("debug_mode_anomaly"),
+    slow("recompilation_shapes"),
     "device_python_in_step",
 ]
 HEALTHY = [
     "healthy_gan",
-    "healthy_by_hand",
+    slow("healthy_by_hand"),
     "device_healthy_hidden_wait",
     "device_healthy_print",
-    "device_healthy_python_line",
+    slow("device_healthy_python_line"),
 ]
 
 
@@ -48,13 +53,9 @@ def test_a_healthy_job_is_called_healthy(name):
     assert outcome.report["steps"]["count"] == outcome.stopwatch["steps"]
 
 
-def slow(name):
-    return pytest.param(name, marks=pytest.mark.slow)
-
-
 SURROUNDINGS = [
     "device_sync_every_layer",
-    "device_slow_transfer",
+    slow("device_slow_transfer"),
     "fault_worker_deadlock",
     "host_slow_storage",
     *map(slow, ["device_launch_bound", "device_shared", "device_throttled", "host_cpu_fallback"]),

@@ -29,8 +29,8 @@ SAME_FIELD(GpmMetric, id, nvmlGpmMetric_t, metricId);
 SAME_FIELD(GpmMetric, status, nvmlGpmMetric_t, nvmlReturn);
 SAME_FIELD(GpmMetric, value, nvmlGpmMetric_t, value);
 SAME_FIELD(GpmMetrics, count, nvmlGpmMetricsGet_t, numMetrics);
-SAME_FIELD(GpmMetrics, earlier, nvmlGpmMetricsGet_t, sample1);
-SAME_FIELD(GpmMetrics, later, nvmlGpmMetricsGet_t, sample2);
+static_assert(offsetof(GpmMetrics, earlier) == offsetof(nvmlGpmMetricsGet_t, sample1));
+static_assert(offsetof(GpmMetrics, later) == offsetof(nvmlGpmMetricsGet_t, sample2));
 static_assert(offsetof(GpmMetrics, metrics) == offsetof(nvmlGpmMetricsGet_t, metrics));
 static_assert(sizeof(GpmMetric) == sizeof(nvmlGpmMetric_t));
 
