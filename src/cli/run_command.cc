@@ -3,11 +3,11 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "cli/control_options.h"
 #include "cli/seconds.h"
 #include "cli/setting_options.h"
 #include "launch/supervisor.h"
-#include "base/file.h"
-#include "cli/control_options.h"
 
 namespace stoker::cli {
 namespace {
@@ -61,9 +61,9 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
             if (options->command.empty())
               throw Error("no command to run; try `stoker run -- python train.py`");
             take_settings(*options);
-const std::string plan = launch::apply_controls(*controls, *options);
- if (controls->dry_run) write_output("-", plan, "");
- return controls->dry_run ? 0 : launch::run(*options);
+            const std::string plan = launch::apply_controls(*controls, *options);
+            if (controls->dry_run) write_output("-", plan, "");
+            return controls->dry_run ? 0 : launch::run(*options);
           }};
 }
 

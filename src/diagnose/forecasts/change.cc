@@ -39,10 +39,13 @@ void change_loader(forecast::Loader& loader, const LoaderChange& change,
   loader.send_ms *= overhead;
   loader.receive_ms *= overhead;
   if (loader.workers == 0 || loader.persistent) loader.fork = loader.fork * assumed.new_overhead;
+  // A fetch in a worker includes making room for its batch in shared memory.
+  const double sharing_ms = loader.workers > 0 && change.workers == 0 ? loader.send_ms : 0;
   loader.workers = change.workers.value_or(loader.workers);
   loader.prefetch = change.prefetch.value_or(loader.prefetch);
   loader.persistent = change.persistent.value_or(loader.persistent);
   for (forecast::Cost& fetch : loader.fetches) {
+    fetch.cpu_ms = std::max(fetch.cpu_ms - sharing_ms, fetch.cpu_ms / 2);
     if (change.storage_ms) fetch.storage_ms = *change.storage_ms * std::pow(2, -assumed.doubts);
     fetch = fetch * (left_after(change.loading, assumed) * change.slowdown);
   }

@@ -20,6 +20,8 @@ constexpr double kHandoverBytesPerMs = 1e6;
 constexpr forecast::Cost kFork{12};
 constexpr forecast::Cost kStop{0, 6};
 constexpr double kReadyMs = 5;
+constexpr double kColdShare = 0.7;  // Of a first fetch's CPU time.
+constexpr double kMostColdMs = 8;
 constexpr double kTracedHandoverShare = 0.05;
 
 double sum_of(const std::vector<double>& values) {
@@ -57,10 +59,12 @@ void set_first_fetches_apart(forecast::Loader& costs,
       usual_ms.push_back(costs.fetches[i].total_ms());
     }
   }
-  if (usual_ms.empty() || std::ssize(firsts) <= costs.workers) return;
-  const double mean_ms = sum_of(usual_ms) / usual_ms.size();
+  if (std::ssize(firsts) <= costs.workers) return;
   forecast::Cost all;
   for (const std::size_t i : firsts) all = all + costs.fetches[i];
+  const double cold_ms = std::min(all.cpu_ms * kColdShare / firsts.size(), kMostColdMs);
+  const double mean_ms = usual_ms.empty() ? all.total_ms() / firsts.size() - cold_ms
+                                          : sum_of(usual_ms) / usual_ms.size();
   const double kept = std::min(ratio(mean_ms * firsts.size(), all.total_ms()), 1.0);
   for (const std::size_t i : firsts) costs.fetches[i] = costs.fetches[i] * kept;
   costs.first_fetch = all * ((1 - kept) / firsts.size());

@@ -331,7 +331,8 @@ class ScriptWriter {
 }  // namespace
 
 int kind_of(model::Bucket bucket) {
-  const bool is_model = bucket == Bucket::Backward || bucket == Bucket::Optimizer || bucket == Bucket::Communication;
+  const bool is_model =
+      bucket == Bucket::Backward || bucket == Bucket::Optimizer || bucket == Bucket::Communication;
   return static_cast<int>(is_model ? Bucket::Forward : bucket);
 }
 
