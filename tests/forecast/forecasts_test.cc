@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/forecasts/forecasts.h"
 #include "forecast/settings.h"
 #include "support/made_up_job.h"
 
@@ -126,6 +127,24 @@ TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
   EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 1.5, 0.03);
   EXPECT_NEAR(diagnosis.findings.at(1).fixes.at(0).forecast->expected, 1.5, 0.03);
   EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 3, 0.1);
+}
+
+TEST(Forecasts, AStragglersFixIsTriedAndGainsNoMoreThanOtherHostsAllow) {
+  using enum model::Bucket;
+  model::Diagnosis job{.host_name = "a", .steps = model::StepSummary{.mean_ms = 60}};
+  job.ranks = {{0, "a", 60, {{Backward, 50}}},
+               {1, "a", 60, {{Backward, 10}}},
+               {2, "b", 60, {{Backward, 40}}}};
+  const model::Fix fix{.set = {{"loader.num_workers", "4"}},
+                       .forecast = model::Speedup{3, 2.5, 3.5}};
+  job.findings = {{.cause = "straggler",
+                   .cost_ms = 40,
+                   .fixes = {fix},
+                   .severity = model::Severity::Problem,
+                   .ranks = {1}}};
+  forecast_for_job(job);
+  EXPECT_DOUBLE_EQ(job.outlook.all_fixes.value().forecast->expected, 2);
+  EXPECT_EQ(job.outlook.trials.at(0).set, fix.set);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 constexpr double kMostReplayError = 0.2;
 // A range is this much wider than the assumptions make it: for any change, and for a large one.
 constexpr double kMargin = 0.06;
-constexpr double kMarginOfLargeChange = 0.04;
+constexpr double kMarginOfLargeChange = 0.06;
 constexpr double kLargeChange = 0.3;
 constexpr double kLimitingShare = 0.15;
 constexpr double kFullCores = 0.92;

@@ -52,6 +52,8 @@ int choose_workers(const Forecaster& forecaster, int index, Change change, bool 
       counts.push_back(count);
     }
   }
+  // The present count comes first, unless results are to change anyway.
+  if (change.loaders[index].persistent == true) std::sort(counts.begin(), counts.end());
   change.loaders[index].slowdown = kLoadingHeadroom;
   return first_near_best(counts, [&](int count) {
     change.loaders[index].workers = count;
@@ -117,7 +119,10 @@ forecast::Settings best_settings(const Forecaster& forecaster, int index, Change
     if (own.workers != recorded.workers) set("loader.num_workers", std::to_string(*own.workers));
     const double with_persistence = forecaster.expected_speedup(given);
     const bool may_persist = std::exchange(own.persistent, std::nullopt).has_value();
-    if (may_persist && forecaster.expected_speedup(given) < kCloseToBest * with_persistence) {
+    // The hook may refuse to do without workers, and persistence is then the next best thing.
+    const bool is_fallback = own.workers == 0 && recorded.workers > 0;
+    if (may_persist &&
+        (is_fallback || forecaster.expected_speedup(given) < kCloseToBest * with_persistence)) {
       own.persistent = true;
       set("loader.persistent_workers", "true");
     }

@@ -224,6 +224,7 @@ std::optional<Change> change_for(const model::Finding& finding, const model::Fix
   // Threads that outnumber the cores spin for each other, which hides how much work there is.
   if (finding.cause == "thread-oversubscription") return std::nullopt;
   if (!settings.empty()) return change_for(settings, replay);
+  if (fix.loading_share) return change_to_loader(finding, fix, replay);
   Change change;
   const bool is_first = &fix == &finding.fixes.front();
   if (const auto stall = kStalls.find(finding.cause); stall != kStalls.end()) {
@@ -234,8 +235,6 @@ std::optional<Change> change_for(const model::Finding& finding, const model::Fix
     // A second fix moves the work elsewhere, and some of it stays behind.
     change.work[kind_of(stall->second)] = is_first ? kMended : Cut{0.8, 0.2};
     if (stall->second == Bucket::Debug) change.relief = {0.05, 0.15};
-  } else if (fix.loading_share) {
-    return change_to_loader(finding, fix, replay);
   } else if (finding.cause == "busy-host" && is_first) {
     change.without_neighbours = true;
   } else if (finding.cause == "cpu-quota" && is_first) {

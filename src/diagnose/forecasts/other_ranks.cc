@@ -28,6 +28,23 @@ void cap(std::optional<model::Speedup>& speedup, double most) {
   speedup = model::Speedup{most, std::min(std::max(speedup->low * cut, 1.0), most), speedup->high};
 }
 
+// The outlook is that of the rank that speaks for the job, which may be one that only waits.
+void adopt_fixes_of_other_ranks(model::Diagnosis& diagnosis) {
+  model::Outlook& outlook = diagnosis.outlook;
+  const auto problems = std::count_if(diagnosis.findings.begin(), diagnosis.findings.end(),
+                                      [](const model::Finding& each) { return each.is_problem(); });
+  for (const model::Finding& finding : diagnosis.findings) {
+    const bool is_own = std::count(finding.ranks.begin(), finding.ranks.end(), diagnosis.rank) > 0;
+    if (!finding.is_problem() || finding.ranks.empty() || is_own || finding.fixes.empty()) continue;
+    const model::Fix& first = finding.fixes.front();
+    outlook.all_fixes.reset();
+    if (problems == 1 && first.forecast) outlook.all_fixes = {first.set, first.forecast};
+    for (const model::Fix& fix : finding.fixes) {
+      if (!fix.set.empty()) outlook.trials.insert(outlook.trials.begin(), {fix.set, fix.forecast});
+    }
+  }
+}
+
 }  // namespace
 
 void forecast_for_job(model::Diagnosis& diagnosis) {
@@ -46,6 +63,7 @@ void forecast_for_job(model::Diagnosis& diagnosis) {
     if (&finding == &diagnosis.findings.front() && diagnosis.outlook.all_fixes)
       cap(diagnosis.outlook.all_fixes->forecast, most);
   }
+  adopt_fixes_of_other_ranks(diagnosis);
 }
 
 }  // namespace stoker::diagnose
