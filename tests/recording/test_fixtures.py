@@ -13,4 +13,5 @@ def test_format_1_opens_with_its_steps_lines_and_gpu(work):
     assert (first["cause"], first["where"]["line"]) == ("slow-item", 16)
     assert first["where"]["text"]
     assert report["steps"]["mean_ms"] == pytest.approx(52.5, abs=0.1)
+    assert first["fixes"][1]["set"]["loader.num_workers"] <= report["host"]["cores"]
     assert report["gpus"][0]["name"] == "Simulated GPU"

@@ -31,7 +31,9 @@ TEST(Terminal, ShowsTheVerdictTheLedgerAndTheLine) {
    - 30 ms per step on this line
    Fix: Do it for the whole batch in tensor operations, do it less often, or
         move work on the data into the Dataset, where workers run it in
-        parallel. At most 4.0x faster.
+        parallel. About 3.9x faster (2.9 to 5.0).
+
+Limit after the fix: the loop's own work
 
 Not in the step time: start-up 1.0 s, warm-up 0.1 s (3 steps)
 Fine: logging, garbage collection, host load

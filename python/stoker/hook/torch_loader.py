@@ -149,20 +149,22 @@ def _after_batch(token: tuple[Any, int], batch: Any, failed: bool) -> None:
 
 def _describe_batch(loader_id: int, batch: Any) -> None:
     """Only built-in containers are opened, so that none of the user's code runs."""
-    pending, tensors, rows, device = [batch], 0, None, None
+    pending, tensors, size, rows, device = [batch], 0, 0, None, None
     for _ in range(_MOST_LEAVES):
         if not pending:
             break
         value = pending.pop(0)
         if isinstance(value, torch.Tensor):
             tensors += 1
-            if rows is None and type(value) is torch.Tensor and not value.is_nested and value.dim():
-                rows, device = value.shape[0], value.device
+            if type(value) is torch.Tensor and not value.is_nested:
+                size += value.numel() * value.element_size()
+                if rows is None and value.dim():
+                    rows, device = value.shape[0], value.device
         elif isinstance(value, dict):
             pending += dict.values(value)
         elif type(value) in (list, tuple):
             pending += value[:_MOST_LEAVES]
-    channel.note("batch", id=loader_id, tensors=tensors, rows=rows, device=device)
+    channel.note("batch", id=loader_id, tensors=tensors, bytes=size, rows=rows, device=device)
 
 
 def _before_end(args: tuple[Any, ...], _: Any) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 #include "diagnose/forecasts/loader_plan.h"
 
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -43,11 +44,21 @@ int first_near_best(const std::vector<int>& values, const Gain& gain) {
   return near == gains.end() ? values.front() : values[near - gains.begin()];
 }
 
+// Past this, a replay gains only by crowding the trainer or other processes off the cores.
+double most_workers_for_the_cores(const Loader& loader, const Training& training) {
+  const double alone_ms =
+      loader.fetch_ms * (1 - loader.profile.share_in(model::ThreadState::WaitingForCpu));
+  if (!training.host.cores || loader.fetch_cpu_ms <= 0) return threshold::kMostWorkersAdvised;
+  return std::ceil(*training.host.cores / training.trainers_on_host *
+                   std::max(alone_ms / loader.fetch_cpu_ms - 0.1, 1.0));
+}
+
 int choose_workers(const Forecaster& forecaster, int index, Change change, bool only_safe) {
   const Loader& loader = *forecaster.replay().loaders[index];
   std::vector<int> counts = {loader.summary.workers};
   for (const int count : counts_to_try(forecaster, index)) {
     if (count != counts.front() &&
+        count <= most_workers_for_the_cores(loader, forecaster.training()) &&
         (!only_safe || may_have_workers(loader, count, forecaster.training()))) {
       counts.push_back(count);
     }
