@@ -45,7 +45,7 @@ enum class SpanKind : std::uint8_t {
   Fetch = 4,          // count: items; cpu; inner: time in collate_fn
   WorkerStarted = 5,  // subject: loader; count: the worker's pid
   // inner: time in anomaly detection's checks, on a sample of passes.
-  // Under DDP, cpu: how far into it the last gradient came; count: its number.
+  // Under DDP, cpu: how far into it the last gradient came; subject: its number.
   Backward = 6,
   Optimizer = 7,  // subject: optimizer
   Save = 8,

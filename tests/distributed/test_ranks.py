@@ -43,6 +43,7 @@ def test_a_healthy_job_is_not_flagged_and_is_bit_identical_at_three_ranks(work):
     )
     assert (report["verdict"], report["rank_count"]) == ("healthy", 3)
     assert report["collective_timeout_s"] == 77
+    assert report["ledger_ms"].keys() >= {"backward", "communication"}
 
 
 @slow

@@ -65,9 +65,10 @@ def _after_native_start(token: tuple[Any, int], iterator: Any, failed: bool) -> 
     key = (*place.values(), str(loader.path), loader.batch_size, loader.threads)
     if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
         new = _loader_ids[key] = len(_loader_ids) + 1
+        path = loader.path[0] if isinstance(loader.path, (list, tuple)) else loader.path
         settings = {"batch_size": loader.batch_size, "length": len(loader), **place}
         channel.note("loader", id=new, dataset="stoker.Loader", **settings)
-        channel.note("native_loader", id=new, path=loader.path, threads=loader.threads)
+        channel.note("native_loader", id=new, path=path, threads=loader.threads)
     iterator._stoker_loader = _loader_ids.get(key, 0)
     channel.span(events.LOADER_START, start, monotonic_ns(), iterator._stoker_loader)
 

@@ -105,7 +105,7 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
         flags |= events.FAILED
     arrival, number = arrivals.after_backward(start) if arrivals.watching else (0, 0)
     checking = checks.finish() if checks else 0
-    channel.span(events.BACKWARD, start, end, 0, flags, arrival, checking, number)
+    channel.span(events.BACKWARD, start, end, number & 0x7FFFFFFF, flags, arrival, checking)
     if timer.active:
         timer.boundary()
     elif timer.resting:

@@ -89,7 +89,7 @@ CollectiveTime time_collectives(const Training& training) {
     const int step = training.steps.step_at(pass->end) - first;
     if (wait_in(*pass) == 0 || training.device || step < 0 || step >= std::ssize(time.own_ms))
       continue;
-    time.by_pass[pass->count] = wait_in(*pass);
+    time.by_pass[pass->subject] = wait_in(*pass);
     time.own_ms[step] -= to_ms(wait_in(*pass));
   }
   // Waits that only samples saw cannot be dated, so they are spread over the steps.

@@ -110,7 +110,7 @@ std::vector<RankStanding> standings_of_ranks(const model::Run& run) {
     rank.on_device = process.last_note_on("device") != nullptr;
     for (const model::Span& span : process.spans) {
       if (span.kind == model::SpanKind::Backward && !span.has(model::kFailed))
-        rank.passes = std::max(rank.passes + 1, run.attached ? 0 : span.count);
+        rank.passes = std::max<std::int64_t>(rank.passes + 1, run.attached ? 0 : span.subject);
     }
     if (const auto loaders = process.notes_on("loader"); !loaders.empty())
       rank.batches_per_epoch = loaders.front()->integer("length");
