@@ -23,6 +23,8 @@ NEED_THE_MACHINE = (
 
 
 def pytest_configure(config):
+    # A shell has background commands ignore Ctrl-C, and the jobs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "alone: runs while no other test does")
 
 

@@ -146,6 +146,7 @@ def test_a_harmless_look_alike_is_not_reported(work, name):
 
 SAVED_AS = {
     "windows": lambda text: text.replace("\n", "\r\n"),
+    "from a web page": lambda text: text.replace(" ", "\xa0"),
     "utf-16": lambda text: text.encode("utf-16"),
     "in a progress bar": lambda text: textwrap.indent(text, " 41%|████  | 41/100\r\x1b[A"),
     "wrapped": lambda text: "\n".join(textwrap.fill(line, 80) for line in text.splitlines()),

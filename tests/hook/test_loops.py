@@ -156,5 +156,6 @@ def test_the_slow_rank_is_found_below_torchrun(work):
     done = work.run([*launcher, *rendezvous, "job.py"], env={"GLOO_SOCKET_IFNAME": "lo"})
     assert done.returncode == 0, done.stderr
     finding = work.report()["findings"][0]
-    assert (finding["cause"], finding["ranks"]) == ("python-in-step", [1])
+    assert (finding["cause"], finding["ranks"]) == ("straggler", [1])
+    assert "python-in-step" in " ".join(finding["evidence"])
     assert work.report()["rank_count"] == 2

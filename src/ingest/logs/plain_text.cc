@@ -12,6 +12,8 @@ void PlainText::append(std::string_view bytes, std::string& text) {
       if (c >= '@') state_ = State::Text;
     } else if (c == '\x1b') {
       state_ = State::AfterEscape;
+    } else if (c == '\xA0' && text.ends_with('\xC2')) {
+      text.back() = ' ';  // A log that was pasted through a web page has no-break spaces.
     } else if (c != '\r') {
       state_ = State::Text;
       text += c;
