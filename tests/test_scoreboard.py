@@ -60,6 +60,7 @@ SURROUNDINGS = [
     "host_slow_storage",
     *map(slow, ["device_launch_bound", "device_shared", "device_throttled", "host_cpu_fallback"]),
     *map(slow, ["host_busy_neighbours", "host_cpu_quota", "host_too_many_threads"]),
+    slow("host_narrow_affinity"),
     *map(slow, ["fault_gpu_memory", "fault_growing_cache", "fault_small_shm"]),
 ]
 

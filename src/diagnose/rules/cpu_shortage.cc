@@ -52,7 +52,7 @@ MaybeFinding narrow_affinity(const Training& training, double cost_ms) {
       "narrow-affinity",
       "The job is confined to too few CPUs",
       cost_ms,
-      only_line_with(training.run.sources, R"((sched_setaffinity|cpu_affinity)\()"),
+      only_line_with(training.run.sources, R"(\b(sched_setaffinity|cpu_affinity)\()"),
       {fmt::format("its affinity allows {}, while {:.1f} more are idle",
                    count_of(std::lround(host.cores.value_or(0)), "CPU"),
                    host.idle_cores_outside.value_or(0))},
