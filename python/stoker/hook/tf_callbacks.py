@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from time import monotonic_ns, thread_time_ns
+import atexit
+from time import monotonic_ns, sleep, thread_time_ns
 from typing import Any
 
 from . import channel as events
@@ -13,6 +14,8 @@ from .framework_wrap import observe
 # A pipeline may call Python for every element, so calls are reported in sums.
 _REPORT_EVERY_NS = 2_000_000
 _IN_PIPELINE, _IN_MODEL = 0, 1
+_AT_REST_NS = 200_000_000
+_MOST_WAIT_AT_EXIT_NS = 3_000_000_000
 
 
 class _Calls:
@@ -35,6 +38,17 @@ def install() -> None:
     registry = loaded("tensorflow.python.ops.script_ops:FuncRegistry")
     observe(registry, "insert", lambda *_: not _stages_being_traced or None, _after_insert)
     observe(registry, "__call__", _before_call, _after_call)
+    atexit.register(_let_pipelines_fill)
+
+
+def _let_pipelines_fill() -> None:
+    """An iterator that is freed as Python shuts down waits for ever for its calls to Python.
+
+    They stop once its prefetch buffer is full.
+    """
+    deadline = monotonic_ns() + _MOST_WAIT_AT_EXIT_NS
+    while monotonic_ns() < min(_calls[_IN_PIPELINE].reported + _AT_REST_NS, deadline):
+        sleep(0.02)
 
 
 def _before_stage(*_: Any) -> bool:
