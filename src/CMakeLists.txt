@@ -27,16 +27,13 @@ stoker_library(examine stoker_recording stoker_ingest stoker_diagnose)
 stoker_library(report stoker_model deps::json)
 stoker_library(check stoker_probe)
 stoker_library(launch stoker_probe stoker_examine stoker_report stoker_check deps::hwloc)
-
+stoker_library(tune stoker_launch deps::toml)
 add_subdirectory(data)
-
-add_subdirectory(tune)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(stoker ${cli_sources})
-target_link_libraries(stoker PRIVATE stoker_launch deps::cli11)
+target_link_libraries(stoker PRIVATE stoker_tune stoker_data deps::cli11)
 stoker_compile_by_folder(stoker)
-target_link_libraries(stoker PRIVATE stoker_data)
 target_compile_definitions(stoker PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(stoker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

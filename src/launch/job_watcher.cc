@@ -58,7 +58,7 @@ JobWatcher::Watched& JobWatcher::watch(int pid) {
   if (const auto known = watched_.find(pid); known != watched_.end()) return known->second;
   const probe::Stat stat = probe::read_stat("", pid).value_or(probe::Stat{});
   run_.processes.push_back({.pid = pid, .name = stat.name});
-  Watched fresh{run_.processes.size() - 1, stat.start_ticks, {pid, locator_, run_.stacks}};
+  Watched fresh{pid, run_.processes.size() - 1, stat.start_ticks, {pid, locator_, run_.stacks}};
   Watched& watched = watched_.emplace(pid, std::move(fresh)).first->second;
   if (run_.attached) {
     watched.sampler.watch_collections();
@@ -73,9 +73,17 @@ JobWatcher::Watched& JobWatcher::watch(int pid) {
   return watched;
 }
 
+// The writer takes ended processes out of the run, which moves the others down.
+model::Process& JobWatcher::process_of(Watched& watched) {
+  const std::vector<model::Process>& all = run_.processes;
+  watched.index = std::min(watched.index, all.size() - 1);
+  while (all.at(watched.index).pid != watched.pid) --watched.index;
+  return run_.processes[watched.index];
+}
+
 void JobWatcher::look_for_python(Watched& watched) {
   watched.sampler.look_for_python();
-  model::Process& process = run_.processes[watched.index];
+  model::Process& process = process_of(watched);
   if (process.python.empty()) process.python = watched.sampler.python_version();
   process.sampler_problem = watched.sampler.problem();
 }
@@ -98,7 +106,7 @@ void JobWatcher::sample() {
 }
 
 void JobWatcher::sample(Watched& watched) {
-  model::Process& process = run_.processes[watched.index];
+  model::Process& process = process_of(watched);
   const std::size_t before = process.samples.size();
   watched.sampler.sample(process.samples);
   for (std::size_t i = before; i < process.samples.size(); ++i) {
@@ -145,13 +153,13 @@ void JobWatcher::drain(Watched& watched, bool final) {
     if (!is_training(span.kind) || watched.loads) continue;
     watched.trains = true;
     watched.sampler.add_thread(span.thread);
-    Progress& progress = progress_[run_.processes[watched.index].pid];
+    Progress& progress = progress_[watched.pid];
     if (progress.last != 0)
       progress.usual_gap =
           std::max(progress.usual_gap - progress.usual_gap / 16, span.end - progress.last);
     progress.last = std::max(progress.last, span.end);
   }
-  model::Process& process = run_.processes[watched.index];
+  model::Process& process = process_of(watched);
   process.spans.insert(process.spans.end(), events.spans.begin(), events.spans.end());
   for (model::Note& note : events.notes) {
     if (note.topic == "exception") {
@@ -191,7 +199,7 @@ void JobWatcher::read_usage() {
     }
     job.pids.insert(pid);
     job.cpu_ns += stat->cpu_ns + stat->reaped_children_cpu_ns;
-    model::Process& process = run_.processes[watched.index];
+    model::Process& process = process_of(watched);
     process.name = stat->name;
     if (stat->state == 'Z') continue;
     const std::set<int> allowed = probe::allowed_cpus(pid);
@@ -213,6 +221,7 @@ void JobWatcher::read_usage() {
 void JobWatcher::forget(int pid) {
   open_new_rings();
   drain(watched_.at(pid), true);
+  process_of(watched_.at(pid)).has_ended = true;
   watched_.erase(pid);
 }
 

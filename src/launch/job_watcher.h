@@ -53,7 +53,8 @@ class JobWatcher {
 
  private:
   struct Watched {
-    std::size_t index;  // In the run's processes.
+    int pid;
+    std::size_t index;  // Where it last was in the run's processes.
     std::int64_t start_ticks;
     probe::Sampler sampler;
     std::vector<std::unique_ptr<probe::HookRing>> rings;
@@ -63,6 +64,7 @@ class JobWatcher {
   };
 
   Watched& watch(int pid);
+  model::Process& process_of(Watched& watched);
   void look_for_python(Watched& watched);
   void sample(Watched& watched);
   void drain(Watched& watched, bool final);

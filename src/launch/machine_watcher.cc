@@ -35,6 +35,9 @@ void forget_before(Nanos time, model::Run& run) {
     std::erase_if(process.samples, is_old);
     std::erase_if(process.usage, is_old);
   }
+  std::erase_if(run.processes, [](const model::Process& process) {
+    return process.has_ended && process.samples.empty() && process.usage.empty();
+  });
 }
 
 std::string role_in_job(const model::Run& run, const model::Process& process) {

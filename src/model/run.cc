@@ -38,9 +38,9 @@ void Process::sort_events() {
 }
 
 const Process* Run::process(int pid) const {
-  const auto found = std::find_if(processes.begin(), processes.end(),
+  const auto found = std::find_if(processes.rbegin(), processes.rend(),
                                   [pid](const Process& each) { return each.pid == pid; });
-  return found == processes.end() ? nullptr : &*found;
+  return found == processes.rend() ? nullptr : &*found;
 }
 
 std::int64_t Run::counter(const std::string& name) const {

@@ -22,6 +22,8 @@ struct Process {
   std::vector<Sample> samples;  // By time.
   std::vector<Note> notes;
   std::vector<ProcessUsage> usage;
+  std::int64_t id = -1;    // In the recording, once it is there.
+  bool has_ended = false;  // For the writer: nothing more will be added to it.
 
   std::vector<const Note*> notes_on(std::string_view topic) const;
   const Note* last_note_on(std::string_view topic) const;
@@ -58,6 +60,7 @@ struct Run {
   Sources sources;
   std::map<std::string, std::int64_t> counters;  // Of the recorder's own work and losses.
 
+  // The latest with this pid.
   const Process* process(int pid) const;
   std::vector<const Note*> notes_on(std::string_view topic) const;
   std::int64_t counter(const std::string& name) const;

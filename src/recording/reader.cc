@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "recording/chunks.h"
 #include "recording/database.h"
-#include "recording/format.h"
 
 namespace stoker::recording {
 namespace {
@@ -90,17 +89,21 @@ void read_sources(const Database& database, model::Sources& sources) {
   }
 }
 
-model::Process& process_numbered(const Database& database, model::Run& run, std::uint64_t id) {
-  if (id >= run.processes.size()) throw damaged(database, "processes");
-  return run.processes[id];
+model::Process& process_numbered(const Database& database, model::Run& run, std::int64_t id) {
+  const auto found =
+      std::partition_point(run.processes.begin(), run.processes.end(),
+                           [id](const model::Process& each) { return each.id < id; });
+  if (found == run.processes.end() || found->id != id) throw damaged(database, "processes");
+  return *found;
 }
 
 void read_processes(const Database& database, model::Run& run) {
-  for (Statement row =
-           database.prepare("SELECT pid, name, python, sampler_problem FROM processes ORDER BY id");
+  for (Statement row = database.prepare(
+           "SELECT pid, name, python, sampler_problem, id FROM processes ORDER BY id");
        row.next_row();) {
     run.processes.push_back(
         {static_cast<int>(row.integer(0)), row.text(1), row.text(2), row.text(3)});
+    run.processes.back().id = row.integer(4);
   }
   for (Statement row = database.prepare("SELECT process, time, body FROM notes ORDER BY rowid");
        row.next_row();) {
@@ -109,17 +112,20 @@ void read_processes(const Database& database, model::Run& run) {
   }
 }
 
-// The id of the last chunk to leave out, or 0. Chunks written together are kept together.
+// The id of the last chunk that is left out or was thinned away, or 0. Chunks written together are
+// kept together.
 std::int64_t last_skipped_chunk(const Database& database, std::int64_t most_rows) {
   Nanos time = 0;
+  std::int64_t first = 1;
   for (Statement row =
            database.prepare("SELECT rowid, time, count FROM chunks ORDER BY rowid DESC");
        row.next_row();) {
     if (most_rows <= 0 && row.integer(1) != time) return row.integer(0);
     time = row.integer(1);
-    most_rows -= std::clamp<std::int64_t>(row.integer(2), 0, kMostRowsRead);
+    most_rows -= weight_of_chunk(std::clamp<std::int64_t>(row.integer(2), 0, kMostRowsKept));
+    first = row.integer(0);
   }
-  return 0;
+  return std::max<std::int64_t>(first, 1) - 1;
 }
 
 bool is_sound(const model::Process& process, const model::StackTable& stacks) {

@@ -4,15 +4,13 @@
 #include <vector>
 
 #include "model/run.h"
+#include "recording/format.h"
 
 namespace stoker::recording {
 
-// Keeps a report quick, and its memory bounded, however long the job ran.
-constexpr std::int64_t kMostRowsRead = 4'000'000;
-
 // Reads one file; of a longer one, the latest `most_rows` spans, samples and usage rows.
 // Throws Error if it is not a recording, is damaged, or comes from a newer Stoker.
-model::Run read(const std::string& path, std::int64_t most_rows = kMostRowsRead);
+model::Run read(const std::string& path, std::int64_t most_rows = kMostRowsKept);
 
 // The paths of the recordings in a folder, recognised by their content.
 std::vector<std::string> recordings_in(const std::string& folder);

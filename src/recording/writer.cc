@@ -5,10 +5,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "recording/chunks.h"
-#include "recording/format.h"
 
 namespace stoker::recording {
 namespace {
+
+constexpr Nanos kPaceEvery = 60 * kSecond;
 
 // A rollback journal works on NFS, where a write-ahead log does not. Without syncing, the file
 // survives any process's death, though not the machine's, and sampling never waits for the disk.
@@ -22,21 +23,14 @@ Database create(const std::string& path) {
   return database;
 }
 
-template <typename Row>
-void move_rows(Statement& add_chunk, std::int64_t process, ChunkKind kind, Nanos time,
-               std::vector<Row>& rows) {
-  if (rows.empty()) return;
-  add_chunk.run(process, static_cast<int>(kind), time, rows.size(), Blob{pack(rows)});
-  rows = std::vector<Row>();  // Frees the memory too: most processes are short-lived workers.
-}
-
 }  // namespace
 
-Writer::Writer(const std::string& path)
+Writer::Writer(const std::string& path, std::int64_t rows_kept)
     : database_(create(path)),
       add_chunk_(database_.prepare("INSERT INTO chunks VALUES (?, ?, ?, ?, ?)")),
       set_fact_(database_.prepare("REPLACE INTO facts VALUES (?, ?)")),
-      set_counter_(database_.prepare("REPLACE INTO counters VALUES (?, ?)")) {}
+      set_counter_(database_.prepare("REPLACE INTO counters VALUES (?, ?)")),
+      thinner_(rows_kept) {}
 
 bool Writer::flush(model::Run& run, int patience_ms) {
   database_.wait_for_locks(patience_ms);
@@ -44,14 +38,13 @@ bool Writer::flush(model::Run& run, int patience_ms) {
   save_facts(run);
   save_stacks(run.stacks);
   save_sources(run.sources);
-  process_hashes_.resize(run.processes.size());
-  for (std::size_t id = 0; id < run.processes.size(); ++id) {
-    move_process(id, run.processes[id], run.last_seen);
-  }
-  move_rows(add_chunk_, -1, ChunkKind::HostUsage, run.last_seen, run.host_usage);
-  move_rows(add_chunk_, -1, ChunkKind::GpuUsage, run.last_seen, run.gpu_usage);
-  move_rows(add_chunk_, -1, ChunkKind::GpuClients, run.last_seen, run.gpu_clients);
+  for (model::Process& process : run.processes) move_process(process, run.last_seen);
+  drop_ended(run.processes);
+  move_rows(-1, ChunkKind::HostUsage, run.last_seen, run.host_usage);
+  move_rows(-1, ChunkKind::GpuUsage, run.last_seen, run.gpu_usage);
+  move_rows(-1, ChunkKind::GpuClients, run.last_seen, run.gpu_clients);
   move_notes(-1, run.notes);
+  if (thinner_.thin(database_)) repeat_worker_starts(run);
   database_.execute("COMMIT");
   return true;
 }
@@ -111,17 +104,53 @@ void Writer::move_notes(std::int64_t process, std::vector<model::Note>& notes) {
         .run(process, note.time, Blob{note.encode()});
 }
 
-void Writer::move_process(std::int64_t id, model::Process& process, Nanos time) {
+void Writer::move_process(model::Process& process, Nanos time) {
+  if (process.id < 0) process.id = processes_saved_++;
+  const std::int64_t id = process.id;
+  Living& living = living_.try_emplace(id, Living{.pace = {{time, time}}}).first->second;
   const std::size_t hash =
       std::hash<std::string>()(process.name + process.python + process.sampler_problem) | 1;
-  if (std::exchange(process_hashes_[id], hash) != hash) {
+  if (std::exchange(living.hash, hash) != hash) {
     database_.prepare("REPLACE INTO processes VALUES (?, ?, ?, ?, ?)")
         .run(id, process.pid, process.name, process.python, process.sampler_problem);
   }
+  for (const model::Span& span : process.spans) {
+    living.pace.add(span);
+    if (span.kind == model::SpanKind::WorkerStarted) living.worker_starts[span.count] = span;
+  }
+  living.pace.time.end = time;
+  if (living.pace.time.length() >= kPaceEvery && !living.pace.is_empty())
+    process.notes.push_back(std::exchange(living.pace, {{time, time}}).to_note());
   move_notes(id, process.notes);
-  move_rows(add_chunk_, id, ChunkKind::Spans, time, process.spans);
-  move_rows(add_chunk_, id, ChunkKind::Samples, time, process.samples);
-  move_rows(add_chunk_, id, ChunkKind::ProcessUsage, time, process.usage);
+  move_rows(id, ChunkKind::Spans, time, process.spans);
+  move_rows(id, ChunkKind::Samples, time, process.samples);
+  move_rows(id, ChunkKind::ProcessUsage, time, process.usage);
+}
+
+void Writer::drop_ended(std::vector<model::Process>& processes) {
+  std::erase_if(processes, [&](const model::Process& process) {
+    if (!process.has_ended) return false;
+    thinner_.process_ended(process.id);
+    living_.erase(process.id);
+    for (auto& [id, living] : living_) living.worker_starts.erase(process.pid);
+    return true;
+  });
+}
+
+// A worker can live for longer than its start is kept, and nothing else says whose it is.
+void Writer::repeat_worker_starts(model::Run& run) {
+  for (model::Process& process : run.processes) {
+    for (const auto& [pid, start] : living_.at(process.id).worker_starts)
+      process.spans.push_back(start);
+  }
+}
+
+template <typename Row>
+void Writer::move_rows(std::int64_t process, ChunkKind kind, Nanos time, std::vector<Row>& rows) {
+  if (rows.empty()) return;
+  add_chunk_.run(process, static_cast<int>(kind), time, rows.size(), Blob{pack(rows)});
+  thinner_.chunk_added(std::ssize(rows));
+  rows.clear();
 }
 
 }  // namespace stoker::recording

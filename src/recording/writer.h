@@ -4,8 +4,11 @@
 #include <set>
 #include <string>
 
+#include "model/pace.h"
 #include "model/run.h"
 #include "recording/database.h"
+#include "recording/format.h"
+#include "recording/thinning.h"
 
 namespace stoker::recording {
 
@@ -13,28 +16,40 @@ namespace stoker::recording {
 class Writer {
  public:
   // Throws if `path` exists.
-  explicit Writer(const std::string& path);
+  explicit Writer(const std::string& path, std::int64_t rows_kept = kMostRowsKept);
 
   // Moves the events and usage in `run` to the file, and saves whatever else in it is new.
-  // Its processes must keep their positions from one call to the next.
+  // Processes that have ended are moved whole.
   // False, with nothing moved, if a reader holds the file for longer than `patience_ms`.
   bool flush(model::Run& run, int patience_ms = 0);
 
  private:
+  struct Living {
+    std::size_t hash = 0;
+    model::PaceSummary pace;
+    std::map<std::int64_t, model::Span> worker_starts;  // By the worker's pid.
+  };
+
   void save_facts(const model::Run& run);
   void save_stacks(const model::StackTable& stacks);
   void save_sources(const model::Sources& sources);
   void move_notes(std::int64_t process, std::vector<model::Note>& notes);
-  void move_process(std::int64_t id, model::Process& process, Nanos time);
+  void move_process(model::Process& process, Nanos time);
+  void drop_ended(std::vector<model::Process>& processes);
+  void repeat_worker_starts(model::Run& run);
+  template <typename Row>
+  void move_rows(std::int64_t process, ChunkKind kind, Nanos time, std::vector<Row>& rows);
 
   Database database_;
   Statement add_chunk_;
   Statement set_fact_;
   Statement set_counter_;
+  Thinner thinner_;
   bool start_saved_ = false;
   std::size_t frames_saved_ = 0;
   std::size_t stacks_saved_ = 1;
-  std::vector<std::size_t> process_hashes_;
+  std::int64_t processes_saved_ = 0;
+  std::map<std::int64_t, Living> living_;
   std::map<std::string, std::set<int>> lines_saved_;
 };
 

@@ -1,6 +1,6 @@
 """A DDP job whose compute is mostly sleep, so that three ranks fit on two cores.
 
-Its arguments plant faults. tests/distributed and bench/distributed.py run it.
+Its arguments plant faults. tests/distributed and bench/many_ranks.py run it.
 """
 
 import hashlib
@@ -35,7 +35,7 @@ class Stream(IterableDataset):
 
 
 class Compute(torch.autograd.Function):
-    """Stands for 50 ms of work on each pass, without needing a core for it."""
+    """Stands for the work of each pass, without needing a core for it."""
 
     @staticmethod
     def forward(ctx, x, step):
@@ -44,7 +44,7 @@ class Compute(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx, gradient):
-        time.sleep(0.05)
+        time.sleep(0.3 if "heavy" in PLANTED else 0.05)
         if "slow-backward" in PLANTED and dist.get_rank() == 1:
             time.sleep(0.03)  # slow-backward
         if "moving" in PLANTED and ctx.step % dist.get_world_size() == dist.get_rank():

@@ -37,7 +37,8 @@ def run(work, command, *options):
 
 
 def test_a_healthy_job_is_not_flagged_and_is_bit_identical_at_three_ranks(work):
-    done, report = run(work, torchrun(ranks=3), "--collective-timeout", "77")
+    # Gloo takes 5 to 20 ms when three ranks share two cores, which must be small beside the step.
+    done, report = run(work, torchrun("heavy", ranks=3), "--collective-timeout", "77")
     assert (
         done.stdout == work.call(torchrun(ranks=3), env={"GLOO_SOCKET_IFNAME": "lo"}).stdout != ""
     )

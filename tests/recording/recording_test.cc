@@ -96,7 +96,7 @@ TEST(Recording, OfALongOneTheLatestPartIsRead) {
     run.processes[0].spans.assign(5, {.start = run.last_seen, .end = run.last_seen});
     writer.flush(run);
   }
-  const model::Run latest = read(scratch.path("run"), 12);
+  const model::Run latest = read(scratch.path("run"), 20);
   EXPECT_TRUE(latest.beginning_skipped);
   EXPECT_EQ(latest.processes[0].spans.front().start, 8);
 }

@@ -87,7 +87,8 @@ void compare_own_causes(const std::vector<Diagnosis>& ranks, Comparison& result)
   if (found.waiting_ms > 2 * result.waiting_ms) result = std::move(found);
 }
 
-model::Finding communication_finding(const CollectiveTime& time, double cost_ms, bool are_dated) {
+model::Finding communication_finding(const CollectiveTime& time, double cost_ms, bool are_dated,
+                                     bool crosses_a_link) {
   model::Finding finding{"communication-bound", "Collectives are not hidden behind compute",
                          cost_ms, time.where};
   finding.evidence.emplace_back(
@@ -102,7 +103,10 @@ model::Finding communication_finding(const CollectiveTime& time, double cost_ms,
                              true, cost_ms * (1 - 1 / time.reductions_per_step)});
   }
   finding.fixes.push_back(
-      {"Check the link: --interface names the fast one, and --nccl-debug shows what NCCL chose.",
+      {crosses_a_link
+           ? "Check the link: --interface names the fast one, and --nccl-debug shows what NCCL "
+             "chose."
+           : "Leave cores free: between ranks on one machine's CPUs, the transfer is CPU work.",
        false, cost_ms});
   finding.fixes.push_back(
       {"Communicate less often: a larger batch, or gradient accumulation under no_sync().", true,
@@ -155,8 +159,11 @@ std::optional<int> compare_ranks(const Times& times, std::vector<Diagnosis>& ran
       is_worth_naming(late, step_ms))
     found.push_back(std::move(late));
   if (std::ssize(ranks) >= world_size) {
+    const bool crosses_a_link = std::any_of(ranks.begin(), ranks.end(), [&](const Diagnosis& rank) {
+      return rank.host_name != speaker.host_name || rank.exposed_ms;
+    });
     found.push_back(communication_finding(times[result.typical], result.transfer_ms,
-                                          result.blame.meetings > 0));
+                                          result.blame.meetings > 0, crosses_a_link));
     for (const Diagnosis& rank : ranks) found.back().ranks.push_back(rank.rank);
   } else if (result.transfer_ms >= threshold::kProblem * step_ms) {
     for (Diagnosis& rank : ranks) {
