@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(stoker VERSION 0.1.0 LANGUAGES C CXX)
 
 option(STOKER_TESTS "Build the C++ tests, and treat warnings as errors" OFF)
+set(STOKER_SANITIZE "" CACHE STRING "The value of -fsanitize, for `make fuzz` and `make test-threads`")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,7 +25,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in std::string that are not there.
 endif()
-if(STOKER_TESTS)
+if(STOKER_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${STOKER_SANITIZE})
+elseif(STOKER_TESTS)
   add_compile_options(-Werror)
 endif()
 
@@ -35,5 +39,4 @@ add_subdirectory(src)
 
 if(STOKER_TESTS)
   add_subdirectory(tests)
-  add_subdirectory(tests/stand_ins/nvml)
 endif()

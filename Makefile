@@ -4,8 +4,10 @@ BIN := .venv/bin
 BUILD := build/dev
 CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.cpp' -o -name '*.h')
 INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
+# These judge live jobs, and one that a shared machine stalls really is slow. Reruns are listed.
+JUDGING := $(BIN)/pytest -q --reruns 2 -rfR
 
-.PHONY: demo test test-all lint format install install-dev
+.PHONY: demo test test-all test-threads fuzz wheel lint format install install-dev
 .NOTPARALLEL:
 
 demo: install
@@ -14,13 +16,31 @@ demo: install
 test: lint
 	$(BUILD)/stoker_tests --gtest_brief=1
 	$(BIN)/pytest -q -n 2 -m 'not slow and not alone'
-	$(BIN)/pytest -q -m 'not slow and alone'
+	$(JUDGING) -m 'not slow and alone'
 
 test-all: test .venv/slow-ready build/frameworks/ready
 	scripts/install-system-packages --all
 	scripts/install-other-pythons
 	$(BIN)/pytest -q -n 2 -m 'slow and not alone'
-	$(BIN)/pytest -q -m 'slow and alone'
+	$(JUDGING) -m 'slow and alone'
+
+# The loader's and the recorder's tests, under ThreadSanitizer.
+test-threads: install-dev
+	cmake -G Ninja -S . -B build/threads -DSTOKER_TESTS=ON -DSTOKER_SANITIZE=thread -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
+	cmake --build build/threads --target stoker _native
+	scripts/test-under-tsan build/threads
+
+# Five minutes for each of 13 targets; FUZZ='log --seconds 60' narrows that.
+fuzz: install-dev
+	scripts/install-system-packages --all
+	CC=clang CXX=clang++ cmake -G Ninja -S . -B build/fuzz -DSTOKER_TESTS=ON -DSTOKER_SANITIZE=address,undefined,fuzzer-no-link
+	cmake --build build/fuzz --target stoker_fuzz
+	PYTHONPATH=tests $(BIN)/python -m fuzz build/fuzz/stoker_fuzz $(FUZZ)
+
+wheel: .venv/slow-ready
+	scripts/install-system-packages
+	$(BIN)/python packaging/build_wheel.py
+	$(BIN)/python packaging/check_install.py "$$(ls -t dist/*.whl | head -1)"
 
 lint: install-dev
 	@clang-format --dry-run --Werror $(CXX_FILES)

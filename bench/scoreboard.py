@@ -14,7 +14,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from staging import STAGES, CannotStage
+from cgroups import CannotStage
+from staging import STAGES
 
 SCENARIOS = Path(__file__).resolve().parent / "scenarios"
 STAND_INS = SCENARIOS.parents[1] / "tests" / "stand_ins" / "site-packages"

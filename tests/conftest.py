@@ -19,6 +19,7 @@ NEED_THE_MACHINE = (
     "test_native_loader.py",
     "test_device.py",
     "test_sampler.py",
+    "test_manual.py",
 )
 
 

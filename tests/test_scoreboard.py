@@ -1,8 +1,8 @@
 """The quick subset of bench/scoreboard.py: causes and lines, and nothing that depends on timing."""
 
 import pytest
+from cgroups import CannotStage
 from scoreboard import run_scenario
-from staging import CannotStage
 from support.jobs import STOKER
 
 

@@ -1,10 +1,9 @@
 """Cold speech batches at 150 IOPS and 150 MB/s. It needs root, to make a cgroup of its own."""
 
-import contextlib
 import functools
 import multiprocessing
 import os
-from collections.abc import Iterator
+import sys
 from pathlib import Path
 
 import stoker
@@ -13,30 +12,11 @@ from harness import THREADS, compare, epochs, evict, pack, race, workspace
 from speech_files import BATCH, FIELDS, SpeechFiles, data_loader, write_speech
 from torch.utils.data import Subset
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from cgroups import throttled_reads
+
 IOPS = 150
 BYTES_PER_S = 150_000_000
-
-
-def whole_disk_of(path: Path) -> str:
-    device = path.stat().st_dev
-    block = Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}").resolve()
-    return ((block.parent if (block / "partition").exists() else block) / "dev").read_text().strip()
-
-
-@contextlib.contextmanager
-def throttled_group(disk: str) -> Iterator[Path]:
-    version1 = Path("/sys/fs/cgroup/blkio")
-    group = (version1 if version1.exists() else version1.parent) / f"stoker-bench-{os.getpid()}"
-    group.mkdir()
-    try:
-        if version1.exists():
-            (group / "blkio.throttle.read_iops_device").write_text(f"{disk} {IOPS}")
-            (group / "blkio.throttle.read_bps_device").write_text(f"{disk} {BYTES_PER_S}")
-        else:
-            (group / "io.max").write_text(f"{disk} riops={IOPS} rbps={BYTES_PER_S}")
-        yield group
-    finally:
-        group.rmdir()
 
 
 def measure(group: Path, folder: Path, packed: Path, rounds: int) -> None:
@@ -61,7 +41,7 @@ def main() -> None:
     with workspace(__doc__, rounds=3) as (root, rounds):
         folder = write_speech(root / "speech", 8000)
         packed = pack(folder)
-        with throttled_group(whole_disk_of(root)) as group:
+        with throttled_reads(root, IOPS, BYTES_PER_S) as group:
             arguments = (group, folder, packed, rounds)
             child = multiprocessing.get_context("fork").Process(target=measure, args=arguments)
             child.start()

@@ -25,8 +25,8 @@ SLOW = [
 ]
 HEALTHY = ["healthy_no_workers", "healthy_convnet", "device_healthy_hidden_wait"]
 GRID = list(itertools.product([0, 1, 2, 4, 8], [2, 8], [False, True]))
-FINALISTS = 2
-FINAL_ROUNDS = 3
+FINALISTS = 3
+FINAL_ROUNDS = 4
 
 
 def loader_settings(workers, prefetch, persistent):
@@ -47,13 +47,13 @@ def tune(job):
 
 
 def race(job, tuned):
-    """The grid's fastest points run again, in turn with tune's, since a minimum is partly luck."""
+    """The grid's fastest points run again, and the best in turn with tune's: a minimum is partly luck."""
     points = list({str(each): each for each in itertools.starmap(loader_settings, GRID)}.values())
     finalists = sorted(points, key=lambda each: step_ms(job, 0.5, each))[:FINALISTS]
     own = {key.rpartition(".")[2]: value for key, value in tuned.items() if "loader." in key}
-    rounds = [[step_ms(job, 1, each) for each in (own, *finalists)] for _ in range(FINAL_ROUNDS)]
-    own_ms, *others_ms = map(median, zip(*rounds, strict=True))
-    return {"share": min(others_ms) / own_ms, "best": finalists[others_ms.index(min(others_ms))]}
+    best = min(finalists, key=lambda each: step_ms(job, 1, each))
+    shares = [step_ms(job, 1, best) / step_ms(job, 1, own) for _ in range(FINAL_ROUNDS)]
+    return {"share": median(shares), "range": [min(shares), max(shares)], "best": best}
 
 
 def kept(path, measure):
@@ -70,8 +70,9 @@ def score(job, folder):
         print(line, flush=True)
         return not tuned["settings"]
     raced = kept(folder / "grid.json", lambda: race(job, tuned["settings"]))
+    spread = "{:.0%} to {:.0%}".format(*raced["range"])
     time_share = tuned["trials"] / len(GRID)
-    print(f"{line}\n  {raced['share']:.0%} of the speed of {raced['best']}", end="")
+    print(f"{line}\n  {raced['share']:.0%} ({spread}) of the speed of {raced['best']}", end="")
     print(f", in {time_share:.0%} of the grid's time", flush=True)
     return raced["share"] >= 0.9 and time_share <= 0.25
 

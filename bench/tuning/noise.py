@@ -25,8 +25,8 @@ while True:
 WORK = {"same": 10, "changed": 13}
 
 
-def one_try(kind, seconds):
-    jobs = [shlex.join([sys.executable, "-c", JOB, str(WORK[each])]) for each in ("same", kind)]
+def one_try(kind, seconds, python):
+    jobs = [shlex.join([python, "-c", JOB, str(WORK[each])]) for each in ("same", kind)]
     command = [STOKER, "compare", "--json", "--run", "--trial-seconds", str(seconds), *jobs]
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return {"kind": kind, **{key: result[key] for key in ("verdict", "pairs", "speedup")}}
@@ -37,12 +37,13 @@ def main():
     parser.add_argument("file", type=Path)
     parser.add_argument("--tries", type=int, default=20, help="of each kind")
     parser.add_argument("--trial-seconds", type=float, default=1)
+    parser.add_argument("--python", default=sys.executable, help="one with PyTorch, for the job")
     parser.add_argument("--for-seconds", type=float, default=math.inf, help="then start no more")
     options = parser.parse_args()
     deadline = time.monotonic() + options.for_seconds
     tries = json.loads(options.file.read_text()) if options.file.exists() else []
     while len(tries) < 2 * options.tries and time.monotonic() < deadline:
-        tries.append(one_try(list(WORK)[len(tries) % 2], options.trial_seconds))
+        tries.append(one_try(list(WORK)[len(tries) % 2], options.trial_seconds, options.python))
         options.file.write_text(json.dumps(tries))
         print(tries[-1], flush=True)
     alarms = [each["verdict"] != "noise" for each in tries if each["kind"] == "same"]

@@ -13,6 +13,9 @@ import tempfile
 import traceback
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from cgroups import throttled_reads
+
 HERE = Path(__file__).resolve().parent
 SCENARIOS = HERE.parent / "scenarios"
 STAND_INS = HERE.parents[1] / "tests" / "stand_ins" / "site-packages"
@@ -41,24 +44,6 @@ def small_files(parent):
 
 
 @contextlib.contextmanager
-def throttled_group(iops):
-    """A child cgroup whose reads of the temporary folder's disk are limited. It needs root."""
-    device = os.stat(tempfile.gettempdir()).st_dev
-    disk = f"{os.major(device)}:{os.minor(device)}"
-    is_v1 = Path("/sys/fs/cgroup/blkio").exists()
-    group = Path("/sys/fs/cgroup", "blkio" if is_v1 else "", f"stoker-bench-{os.getpid()}")
-    group.mkdir()
-    try:
-        if is_v1:
-            (group / "blkio.throttle.read_iops_device").write_text(f"{disk} {iops}")
-        else:
-            (group / "io.max").write_text(f"{disk} riops={iops}")
-        yield group
-    finally:
-        group.rmdir()
-
-
-@contextlib.contextmanager
 def staged(job):
     """Yields the job's script, its folder, and a function for its process to call first."""
     knobs = dict(word.split("=") for word in job.split() if "=" in word)
@@ -67,7 +52,8 @@ def staged(job):
         if "files" in knobs:
             parent = "/dev/shm" if knobs["files"] == "memory" else None
             job += " files=" + stack.enter_context(small_files(parent))
-        group = stack.enter_context(throttled_group(knobs["iops"])) if "iops" in knobs else None
+        iops = knobs.get("iops")
+        group = iops and stack.enter_context(throttled_reads(folder, iops))
         for _ in range(int(knobs.get("hogs", 0))):
             hog = stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
             stack.callback(hog.kill)
@@ -110,8 +96,8 @@ def override_loaders(settings):
 
     def init(self, *args, **kwargs):
         original(self, *args, **{**kwargs, **settings})
-        # The stopwatch starts once the queues have had time to fill.
-        common.WARMUP_STEPS = 3 + self.num_workers * (self.prefetch_factor or 0) // 2
+        # The stopwatch starts once the batches that were asked for at the start are used up.
+        common.WARMUP_STEPS = 3 + self.num_workers * (self.prefetch_factor or 0)
 
     DataLoader.__init__ = init
 

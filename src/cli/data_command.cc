@@ -207,6 +207,7 @@ CLI::App* add_repack(CLI::App& parent, DataArguments& arguments) {
 
 CLI::App* add_verify(CLI::App& parent, DataArguments& arguments) {
   CLI::App* command = parent.add_subcommand("verify", "Check every byte of a pack");
+  command->footer("Example: stoker data verify train.pack");
   command->add_option("PACK", arguments.sources)->required()->expected(1);
   return command;
 }
@@ -216,6 +217,7 @@ CLI::App* add_verify(CLI::App& parent, DataArguments& arguments) {
 Command add_data(CLI::App& app) {
   auto arguments = std::make_shared<DataArguments>();
   CLI::App* parent = app.add_subcommand("data", "Measure and convert data sets");
+  parent->footer("Example: stoker data inspect data/train");
   parent->require_subcommand(1);
   const std::vector<Command> commands = {
       {add_inspect(*parent, *arguments), [arguments] { return inspect_data(*arguments); }},

@@ -96,6 +96,8 @@ Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool 
         work == Work::Logging || (work == Work::Python && reading.through_framework);
     return spins && may_read_tensor && !reading.in_host_library ? Work::DeviceWait : work;
   }
+  // A profiler makes objects by the thousand, and the collections that they set off go with it.
+  if (phase.work == Work::Gc && reading.work == Work::Debug) return Work::Debug;
   if (phase.work == Work::Compile || phase.work == Work::Gc) return phase.work;
   if (phase.loader != 0) return reading.in_sampler ? Work::Sampler : phase.work;
   // A compiled backward pass is compiled when it first runs, and hooks can do anything.

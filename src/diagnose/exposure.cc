@@ -46,6 +46,8 @@ void settle_exposure(Training& training) {
   const double share = std::clamp(ratio(idle_ms - outside_ms, in_model_ms), 0.0, 1.0);
   ledger.change_each([&](Charge& charge) {
     if (is_model_work(charge.work)) charge.launch_ms = charge.exposed_ms *= share;
+    // With the device idle, a tensor operation on a bare line is a launch like the model's own.
+    if (charge.work == Work::DeviceWait) charge.launch_ms = charge.exposed_ms;
     if (may_wait_for_device(charge)) charge.blocked_ms = charge.ms - charge.exposed_ms;
   });
 }

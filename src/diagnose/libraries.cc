@@ -40,7 +40,9 @@ std::vector<LibraryRule> library_rules() {
       R"(:(move_data_to_device|send_to_device|transfer_batch_to_device|_prepare_inputs?)$)");
   add(Work::DeviceWait, R"(^torch/(cuda|accelerator)/.*:synchronize$)");
   add(Work::Optimizer,
-      R"(^torch/optim/|^torch/nn/utils/clip_grad\.py|^torch/(cuda/)?amp/grad_scaler\.py|^torch/.*:zero_grad$)");
+      R"(^torch/optim/|^torch/nn/utils/clip_grad\.py|^torch/(cuda/)?amp/grad_scaler\.py|^torch/.*:zero_grad$)"
+      R"(|^\w+/(\w+/)*optim(izers?|ization)?(/\w+)?\.py:(step|zero_grad)$)"
+      R"(|^(timm/utils/model_ema|ema_pytorch/\w+|torch_ema/ema)\.py:update$)");
   add(Work::Backward,
       R"(^torch/autograd/__init__\.py:(backward|grad)$|^torch/_tensor\.py:backward$)");
   add(Work::LoaderWait, R"(^torch/utils/data/dataloader\.py)");

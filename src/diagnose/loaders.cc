@@ -34,6 +34,7 @@ void read_settings(Loader& loader, const model::Run& run, const model::Process& 
   loader.iterated_at = place_in(run, note_about(process, "iterated", loader.id));
   if (note == nullptr) return;
   loader.is_tf_data = !note->text("stages").empty();
+  loader.is_adopted = note->integer("adopted") == 1;
   loader.summary = {.where = place_in(run, note),
                     .dataset = note->text("dataset"),
                     .workers = static_cast<int>(note->integer("workers").value_or(0)),

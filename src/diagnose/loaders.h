@@ -36,6 +36,7 @@ struct Loader {
   std::optional<std::int64_t> tensors_per_batch;
   std::vector<const model::Process*> workers;
   bool is_tf_data = false;     // Its fetches are the calls that it makes to Python, if any.
+  bool is_adopted = false;     // Not a DataLoader, so settings cannot reach it.
   bool in_background = false;  // Read by another thread than the training one.
 
   int batches = 0;

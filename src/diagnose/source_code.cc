@@ -48,7 +48,11 @@ model::Location locate(const model::Sources& sources, const model::Frame& frame)
   if (const auto text = source->second.text.find(frame.line); text != source->second.text.end()) {
     return {frame, text->second};
   }
-  return {frame, std::string(trim(lines_between(source->second.code, frame.line, frame.line)))};
+  // Only sampled lines are kept with their strings.
+  std::string text(trim(lines_between(source->second.code, frame.line, frame.line)));
+  for (std::size_t at = 0; (at = text.find("\"\"", at)) != std::string::npos; at += 4)
+    text.insert(at + 1, "…");
+  return {frame, text};
 }
 
 std::optional<model::Location> only_line_with(const model::Sources& sources, const char* pattern) {

@@ -59,7 +59,7 @@ StackReading StackReader::read(const model::Stack& stack) {
 
   std::copy_if(stack.begin(), stack.end(), std::back_inserter(reading.callers),
                [](const model::Frame* frame) { return model::is_user_file(frame->file); });
-  const auto callee = std::find_if(stack.begin() + user + 1, stack.end(), [](const auto* frame) {
+  const auto callee = std::find_if(stack.begin() + (user + 1), stack.end(), [](const auto* frame) {
     return !model::is_hook_file(frame->file) && !frame->file.ends_with("/contextlib.py");
   });
   reading.in_eager_operation = user >= 0 && callee != stack.end() && is_graph_framework(**callee);

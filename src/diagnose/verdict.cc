@@ -10,6 +10,7 @@
 #include "diagnose/gpu_load.h"
 #include "diagnose/rules/input_fixes.h"
 #include "diagnose/rules/rules.h"
+#include "diagnose/rules/wording.h"
 #include "diagnose/slowdown.h"
 #include "diagnose/summaries.h"
 #include "diagnose/thresholds.h"
@@ -49,8 +50,11 @@ std::string lack_of_evidence(const Training& training) {
 std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis) {
   const double unexplained_ms = exposed_ms(training.ledger.of(Work::Unexplained));
   if (unexplained_ms > threshold::kMostUnexplained * training.step_ms) {
-    return fmt::format("no problem was found, but {} of the step is unexplained",
-                       format_percent(unexplained_ms / training.step_ms));
+    const std::string place =
+        rules::library_with_most(training, training.ledger.of(Work::Unexplained));
+    return fmt::format("no problem was found, but {} of the step is unexplained{}",
+                       format_percent(unexplained_ms / training.step_ms),
+                       place.empty() ? "" : ", most of it under " + place);
   }
   for (const model::Finding& finding : diagnosis.findings) {
     if (finding.cause == "debug-mode" && !finding.cost_ms)

@@ -24,6 +24,7 @@ constexpr Setting kSettings[] = {
     {"threads.torch", 1, 4096, kRounding, "torch.set_num_threads({})"},
     {"threads.blas", 1, 4096, kRounding, "export OPENBLAS_NUM_THREADS={0} NUMEXPR_NUM_THREADS={0}"},
     {"threads.opencv", 0, 4096, "", "cv2.setNumThreads({})"},
+    {"cpu.pin", 0, 0, kRounding, "stoker run --pin, or the lines that --pin --dry-run prints"},
     {"gc.freeze", 0, 0, "", "gc.freeze(), once the data and the model are built"},
     {"gc.threshold", 1, 1'000'000'000, "", "gc.set_threshold({})"},
     {"gc.collect_interval_s", 1, 1'000'000, "", "call gc.collect() at most once in {} s"},

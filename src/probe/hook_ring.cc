@@ -14,6 +14,7 @@ namespace {
 constexpr std::int64_t kLargestRingBytes = 16 << 20;
 constexpr std::int32_t kLongestNoteBytes = 256 << 10;
 constexpr std::size_t kMostPartialNotes = 64;
+constexpr std::uint64_t kMostLostAtOnce = 1 << 30;
 constexpr Nanos kPatience = 200 * kMillisecond;
 
 }  // namespace
@@ -50,7 +51,7 @@ void HookRing::drain(HookEvents& events, bool final) {
     stuck_since_ = 0;
     if (found > next_) {
       const std::uint64_t oldest_possible = std::max(next_ + 1, found - count_ + 1);
-      events.lost += static_cast<std::int64_t>(oldest_possible - next_);
+      events.lost += static_cast<std::int64_t>(std::min(oldest_possible - next_, kMostLostAtOnce));
       next_ = oldest_possible;
       partial_notes_.clear();
       continue;

@@ -20,9 +20,8 @@ bool ThreadProbe::may_have_moved() {
   const std::optional<Schedstat> current = parse_schedstat(reread(schedstat_, buffer));
   if (current && last_schedstat_) {
     if (was_asleep_ && current == last_schedstat_) return false;
-    // Halved each time, so that the split follows the last few samples.
-    unassigned_run_ns_ = unassigned_run_ns_ / 2 + current->run_ns - last_schedstat_->run_ns;
-    unassigned_wait_ns_ = unassigned_wait_ns_ / 2 + current->wait_ns - last_schedstat_->wait_ns;
+    unassigned_run_ns_ += current->run_ns - last_schedstat_->run_ns;
+    unassigned_wait_ns_ += current->wait_ns - last_schedstat_->wait_ns;
   }
   last_schedstat_ = current;
   return true;
@@ -46,9 +45,15 @@ std::optional<ThreadState> ThreadProbe::state() {
 }
 
 // The kernel shows one letter for running and for waiting to run. Samples are dealt between the
-// two in the proportion of the thread's recent run time and run-queue time.
+// two in the proportion of the thread's run time and run-queue time. A long wait is paid off over
+// the samples that follow it, since a quota holds the sampler back together with the job.
 ThreadState ThreadProbe::runnable_state() {
-  wait_credit_ += ratio(unassigned_wait_ns_, unassigned_wait_ns_ + unassigned_run_ns_);
+  constexpr int kRemembered = 32;
+  const double waited = std::exchange(unassigned_wait_ns_, 0);
+  const double wanted = waited + std::exchange(unassigned_run_ns_, 0);
+  runnable_samples_ = std::min(runnable_samples_ + 1, kRemembered);
+  mean_wanted_ns_ += (wanted - mean_wanted_ns_) / runnable_samples_;
+  wait_credit_ = std::min<double>(wait_credit_ + ratio(waited, mean_wanted_ns_), kRemembered);
   if (wait_credit_ <= 0.5) return ThreadState::Running;
   wait_credit_ -= 1;
   return ThreadState::WaitingForCpu;

@@ -32,6 +32,8 @@ class ThreadProbe {
   std::optional<Schedstat> last_schedstat_;
   Nanos unassigned_run_ns_ = 0;
   Nanos unassigned_wait_ns_ = 0;
+  double mean_wanted_ns_ = 0;  // What one runnable sample stands for.
+  int runnable_samples_ = 0;
   double wait_credit_ = 0;
   bool was_asleep_ = false;
 };

@@ -132,8 +132,10 @@ class Searcher {
 
   static bool has_won(const Candidate& candidate) {
     const model::Speedup speedup = candidate.speedup();
-    return speedup.low > 1 &&
-           speedup.expected >= (candidate.pairs.size() == 1 ? kProofInOnePair : kWorthKeeping);
+    // A forecast rests on the ledger and not on the machine's speed, so it is a second witness.
+    const bool was_foreseen = candidate.forecast && candidate.forecast->low > kWorthKeeping;
+    const bool stands_alone = candidate.pairs.size() == 1 && !was_foreseen;
+    return speedup.low > 1 && speedup.expected >= (stands_alone ? kProofInOnePair : kWorthKeeping);
   }
 
   const RunTrial& run_trial_;

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launch/placement/controls.h"
 
 namespace stoker::tune {
 namespace {
@@ -115,6 +116,7 @@ void apply_settings(const Settings& settings, launch::RunOptions& run) {
       run.environment["OMP_NUM_THREADS"] = run.environment["MKL_NUM_THREADS"] = value;
     if (key == "threads.blas")
       run.environment["OPENBLAS_NUM_THREADS"] = run.environment["NUMEXPR_NUM_THREADS"] = value;
+    if (key == "cpu.pin" && value == "true") launch::apply_controls({.pin = true}, run);
     if (key == "debug.launch_blocking") run.environment["CUDA_LAUNCH_BLOCKING"] = "0";
   }
 }

@@ -139,7 +139,7 @@ def test_every_thread_of_ranks_and_workers_keeps_to_its_share(work, launcher):
     job = [*work.torch_script(MASKS), launcher]
     if launcher == "torchrun":
         job[1:1] = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    done = work.run(job, "--pin")
+    done = work.run(job, *(["--set", "cpu.pin=true"] if launcher == "fork" else ["--pin"]))
     assert done.returncode == 0, done.stderr
     first, second = ([*map(int, (work.folder / f"rank{n}").read_text().split())] for n in (0, 1))
     assert not set(first[1:]) & set(second[1:])

@@ -136,6 +136,26 @@ def test_spawned_ranks_make_one_report(work):
     assert (finding["cause"], finding["ranks"]) == ("straggler", [1])
 
 
+@slow
+def test_accelerate_gives_one_report(work):
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu"]
+    launcher += ["--num_processes=2", f"--main_process_port={free_port()}"]
+    finding = problems(run(work, [*launcher, str(JOB), "slow-data"])[1])[0]
+    assert (finding["cause"], finding["ranks"]) == ("straggler", [1])
+
+
+@slow
+def test_a_recorder_for_each_task_of_mpirun_gives_one_report(work):
+    variables = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
+    task = ["sh", "-c", 'RANK=$OMPI_COMM_WORLD_RANK exec "$@"', "-", sys.executable, JOB]
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
+    watched = [STOKER, "run", "--interface", "lo", "--", *task, "slow-data"]
+    done = work.call([*launcher, *watched], env=variables)
+    assert done.stderr.count("stoker: SLOW") == 1, done.stderr
+    finding = problems(work.report_on(*work.folder.glob("stoker-runs/*")))[0]
+    assert (finding["cause"], finding["ranks"]) == ("straggler", [1])
+
+
 TWO_NODES = """
 ip link set lo up; ip link add left type veth peer name right
 ip addr add 10.9.0.1/24 dev left; ip link set left up

@@ -96,3 +96,31 @@ def test_jax_is_traced_and_counted_with_the_same_results_and_no_array_kept(work)
     assert "released: True" in output
     assert report["steps"]["count"] == 40
     assert report["model"]["parameters"] == 257 * 256
+
+
+def test_the_device_controls_reach_tensorflow_and_jax(work):
+    script = """
+        import jax, tensorflow as tf
+        print(float(tf.ones([2, 2])[0, 0] + 1), float(jax.numpy.ones(2).sum()))
+        """
+    job = [PYTHON, work.script(script)[1]]
+    placed = work.run(job, "--log-placement", "--gpus", "none", "--gpu-memory", "grow")
+    assert "Executing op AddV2 in device" in placed.stderr
+    assert "cpu_feature_guard" in placed.stderr
+    quiet = work.stoker("run", "--quiet-framework", "--gpu-memory", "50%", "--", *job)
+    assert "cpu_feature_guard" not in quiet.stderr
+    assert placed.stdout == quiet.stdout == "2.0 2.0\n"
+
+
+def test_a_job_that_ends_while_its_pipeline_calls_python_exits(work):
+    script = """
+        import time, numpy as np, tensorflow as tf
+        def load(index):
+            time.sleep(0.01)
+            return np.float32(index)
+        data = tf.data.Dataset.range(10**6).map(lambda i: tf.numpy_function(load, [i], tf.float32))
+        batches = iter(data.batch(8).prefetch(4))
+        print(len(next(batches)))
+        """
+    done = work.run([PYTHON, work.script(script)[1]])
+    assert (done.returncode, done.stdout) == (0, "8\n"), done.stderr

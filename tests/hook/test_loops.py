@@ -159,3 +159,27 @@ def test_the_slow_rank_is_found_below_torchrun(work):
     assert (finding["cause"], finding["ranks"]) == ("straggler", [1])
     assert "python-in-step" in " ".join(finding["evidence"])
     assert work.report()["rank_count"] == 2
+
+
+def test_a_loader_that_makes_its_own_iterators_and_tensor_types_is_understood(work):
+    report = work.diagnose(
+        """
+        from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
+        class Picture(torch.Tensor):
+            pass
+        class Batches(Dataset):
+            def __len__(self):
+                return 40
+            def __getitem__(self, index):
+                time.sleep(0.03)
+                return torch.ones(5, 8).as_subclass(Picture)
+        model, optimizer = small()
+        for x in _MultiProcessingDataLoaderIter(DataLoader(Batches(), None, num_workers=1)):
+            learn(model, optimizer, x)
+        """
+    )
+    (loader,), steps, finding = report["loaders"], report["steps"], report["findings"][0]
+    assert (loader["num_workers"], loader["where"]["line"]) == (1, work.line_of("for x in"))
+    assert steps["samples_per_s"] == pytest.approx(5000 / steps["mean_ms"], rel=0.01)
+    assert finding["cause"] == "too-few-workers"
+    assert not finding["fixes"][0].get("set")

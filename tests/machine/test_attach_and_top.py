@@ -123,3 +123,17 @@ def test_attach_without_the_right_to_read_shows_the_rest_and_how_to_get_more(gue
     assert done.returncode == 0, done.stderr
     assert re.search(rf"{job.pid} +python\S* +\d+%", done.stdout)
     assert all(part in done.stdout for part in ("UNKNOWN", "SYS_PTRACE"))
+
+
+def test_a_user_without_root_attaches_to_their_own_job(guest):
+    work, stoker = guest
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and scope.read_text().strip() != "0":
+        pytest.skip("Yama forbids it")
+    work.script("print(flush=True)\nwhile True: pass")
+    command = ["/usr/bin/python3", "job.py"]
+    with subprocess.Popen(command, cwd=work.folder, stdout=subprocess.PIPE, **AS_GUEST) as job:
+        job.stdout.readline()
+        done = work.call([stoker, "attach", "--seconds", "1", str(job.pid)], **AS_GUEST)
+        job.kill()
+    assert (done.returncode, "job.py:2" in done.stdout) == (0, True), done.stdout

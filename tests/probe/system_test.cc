@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "probe/cgroup.h"
 #include "probe/host.h"
 #include "probe/procfs.h"
@@ -90,6 +92,21 @@ TEST(Cgroup, Version1IsReadInsideAContainer) {
   root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
   root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
   EXPECT_EQ(read_cpu_quota(cgroup_folders(root.root(), 7, "cpu")).millicores, 500);
+}
+
+TEST(Thread, AWaitThatHeldTheSamplerBackTooCountsInFull) {
+  const Scratch root;
+  root.write("proc/7/task/7/stat", stat_line("p", 'R', 1));
+  const std::string path = root.write("proc/7/task/7/schedstat", "");
+  ThreadProbe probe(root.root(), 7, 7);
+  int waiting = 0;
+  for (Nanos tick = 0; tick < 500; ++tick) {
+    std::ofstream(path) << tick * 10 * kMillisecond << " " << tick / 5 * 50 * kMillisecond
+                        << " 1\n";
+    probe.may_have_moved();
+    waiting += probe.state() == ThreadState::WaitingForCpu;
+  }
+  EXPECT_NEAR(waiting, 250, 20);
 }
 
 TEST(Thread, ASleepIsNamedByWhereTheKernelWaits) {

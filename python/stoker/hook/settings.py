@@ -34,7 +34,7 @@ def apply_settings() -> None:
             channel.note("setting", key=key, value=value)
     if not wanted:
         return
-    for key in ("threads.blas", "debug.launch_blocking"):  # These come in the environment.
+    for key in ("threads.blas", "debug.launch_blocking", "cpu.pin"):  # These come by other ways.
         if key in wanted:
             note_applied(key)
     if "gc.threshold" in wanted:

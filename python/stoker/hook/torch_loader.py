@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import weakref
+from collections import UserDict
 from time import monotonic_ns, thread_time_ns
 from typing import Any
 
@@ -26,6 +27,7 @@ _created_at: dict[int, dict[str, Any]] = {}
 _loader_ids: dict[tuple[Any, ...], int] = {}
 _batch_described: set[int] = set()
 _is_grad_enabled = torch.is_grad_enabled
+_as_plain_tensors = torch._C.DisableTorchFunction
 
 
 def install() -> None:
@@ -94,11 +96,15 @@ def _identify(loader: Any) -> int:
         "iterable": isinstance(loader.dataset, torch.utils.data.IterableDataset),
         "length": batches_per_epoch(loader),
     }
+    return _number(settings, loader.dataset)
+
+
+def _number(settings: dict[str, Any], dataset: Any) -> int:
     key = tuple(settings.values())
     if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
         _loader_ids[key] = len(_loader_ids) + 1
         channel.note("loader", id=_loader_ids[key], **settings)
-        channel.note("data", id=_loader_ids[key], folder=data_folder(loader.dataset))
+        channel.note("data", id=_loader_ids[key], folder=data_folder(dataset))
     return _loader_ids.get(key, 0)
 
 
@@ -117,10 +123,31 @@ def _after_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
         iterator._stoker_order = torch_order.begin_pass(
             loader, loader_id, batches_per_epoch(loader)
         )
-    end = monotonic_ns()
+    _note_start(iterator, loader_id, start, monotonic_ns())
+
+
+def _note_start(iterator: Any, loader_id: int, start: int, end: int) -> None:
     channel.span(events.LOADER_START, start, end, loader_id)
-    for worker in getattr(iterator, "_workers", ()):
+    for worker in vars(iterator).get("_workers", ()):
         channel.span(events.WORKER_STARTED, end, end, loader_id, amount=worker.pid)
+
+
+def _adopt(iterator: Any, time: int) -> int:
+    """For loaders that make PyTorch's iterators themselves, as fastai's and torchdata's do."""
+    known = vars(iterator)
+    dataset = known.get("_dataset")
+    settings = {
+        **calling_place(),
+        "dataset": type(dataset).__name__,
+        "workers": known.get("_num_workers"),
+        "prefetch_factor": known.get("_prefetch_factor"),
+        "pin_memory": known.get("_pin_memory"),
+        "iterable": isinstance(dataset, torch.utils.data.IterableDataset),
+        "adopted": True,
+    }
+    loader_id = iterator._stoker_loader = _number(settings, dataset)
+    _note_start(iterator, loader_id, time, time)
+    return loader_id
 
 
 def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[Any, int]:
@@ -131,7 +158,9 @@ def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[Any, int]:
 
 def _after_batch(token: tuple[Any, int], batch: Any, failed: bool) -> None:
     iterator, start = token
-    loader_id = getattr(iterator, "_stoker_loader", 0)
+    loader_id = getattr(iterator, "_stoker_loader", None)
+    if loader_id is None:
+        loader_id = _adopt(iterator, start - 1)
     flags = (0 if _is_grad_enabled() else events.NO_GRAD) | (events.FAILED if failed else 0)
     channel.span(events.BATCH, start, monotonic_ns(), loader_id, flags)
     if timer.active:
@@ -157,10 +186,13 @@ def _describe_batch(loader_id: int, batch: Any) -> None:
         value = pending.pop(0)
         if isinstance(value, torch.Tensor):
             tensors += 1
-            if type(value) is torch.Tensor and not value.is_nested:
-                size += value.numel() * value.element_size()
-                if rows is None and value.dim():
-                    rows, device = value.shape[0], value.device
+            with _as_plain_tensors():
+                if not value.is_nested:
+                    size += value.numel() * value.element_size()
+                    if rows is None and value.dim():
+                        rows, device = value.shape[0], value.device
+        elif isinstance(value, UserDict):
+            pending.append(vars(value).get("data"))
         elif isinstance(value, dict):
             pending += dict.values(value)
         elif type(value) in (list, tuple):

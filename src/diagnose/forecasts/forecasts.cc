@@ -52,7 +52,7 @@ void refine_workers(Fix& fix, const Loader& loader, const Forecaster& forecaster
 }
 
 void attach_settings(Fix& fix, const Loader* loader, const Training& training) {
-  if (!fix.set.empty()) return;
+  if (!fix.set.empty() || (loader != nullptr && loader->is_adopted)) return;
   forecast::Settings named = settings_named_in(fix, loader, training);
   const std::optional<int> workers = workers_in(named);
   if (workers && !may_have_workers(*loader, *workers, training)) return;

@@ -72,6 +72,11 @@ std::vector<model::Prospect> plan_trials(const std::vector<model::Finding>& find
     }
     add(settings_of_fixes(findings, keeps_results, true));
   }
+  if (forecaster != nullptr && forecaster->training().trainers_on_host > 1 &&
+      std::any_of(findings.begin(), findings.end(), [](const model::Finding& each) {
+        return each.cause == "cpu-contention" || each.cause == "thread-oversubscription";
+      }))
+    add({{"cpu.pin", "true"}});
   // One that cannot be forecast may be the best of all.
   std::stable_sort(trials.begin(), trials.end(), [](const auto& a, const auto& b) {
     return (a.forecast ? a.forecast->expected : 1e9) > (b.forecast ? b.forecast->expected : 1e9);

@@ -45,6 +45,12 @@ std::string name_neighbours(const Training& training) {
   return names.empty() ? "they are short-lived, or outside this container" : join(names, "; ");
 }
 
+model::Fix pinning_fix() {
+  return {.summary = "Keep each rank to its own share of the cores, with `stoker run --pin`.",
+          .changes_results = true,
+          .set = {{"cpu.pin", "true"}}};
+}
+
 MaybeFinding narrow_affinity(const Training& training, double cost_ms) {
   const model::HostSummary& host = training.host;
   if (host.idle_cores_outside.value_or(0) < threshold::kSpareCores) return std::nullopt;
@@ -96,8 +102,7 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
         cost_ms,
         {},
         {fmt::format("{} share {} cores", count_of(training.trainers_on_host, "rank"), cores)},
-        {{"Give the job a core or more for each rank, and then `stoker run --pin`.", false,
-          cost_ms}}};
+        {{"Give the job a core or more for each rank.", false, cost_ms}, pinning_fix()}};
   }
   if (training.loaders.empty()) return std::nullopt;
   const model::LoaderSummary& loader = training.loaders.front().summary;
@@ -126,8 +131,7 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
         loader.where,
         {crowd},
         {{"Give the job more cores; more workers will not help.", false, cost_ms}}};
-    if (training.trainers_on_host > 1)
-      finding.fixes.push_back({"Give each rank cores of its own, with `stoker run --pin`."});
+    if (training.trainers_on_host > 1) finding.fixes.push_back(pinning_fix());
     return finding;
   }
   return std::nullopt;

@@ -5,8 +5,22 @@
 #include "base/units.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/rules/wording.h"
+#include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::rules {
+namespace {
+
+// A host that ran ahead would hide these too, and they are too small for findings of their own.
+double small_chores_ms(const Training& training) {
+  double total = 0;
+  for (const Work work : {Work::LoaderWait, Work::Python, Work::Logging, Work::Unexplained}) {
+    const double ms = exposed_ms(training.ledger.of(work));
+    if (ms < threshold::kWorthANote * training.step_ms && training.trace == nullptr) total += ms;
+  }
+  return total;
+}
+
+}  // namespace
 
 double cost_of_synchronising_ms(const Training& training) {
   const double launching_ms =
@@ -16,8 +30,10 @@ double cost_of_synchronising_ms(const Training& training) {
 
 // A wait for the device costs nothing in itself. It costs the lead that the host would have had.
 MaybeFinding device_sync(const Training& training) {
-  const double cost_ms = cost_of_synchronising_ms(training);
-  if (cost_ms <= 0) return std::nullopt;
+  const double gaps_ms = cost_of_synchronising_ms(training);
+  if (gaps_ms <= 0) return std::nullopt;
+  const double cost_ms = std::min({gaps_ms + small_chores_ms(training), 1.5 * gaps_ms,
+                                   training.ledger.total(&Charge::blocked_ms)});
   model::Finding finding{"device-sync",
                          "The loop waits for the device, which then waits for the loop", cost_ms};
   finding.where = line_with_most(training, &Charge::blocked_ms);

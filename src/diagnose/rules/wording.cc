@@ -91,6 +91,23 @@ std::string library_place(const model::Stack& stack) {
   return "";
 }
 
+std::string library_with_most(const Training& training, const Charges& charges) {
+  std::map<std::pair<int, std::string>, double> by_depth;
+  for (const Charge* charge : charges) {
+    const model::Stack stack = training.run.stacks.stack(charge->stack);
+    for (int i = model::innermost_user_frame(stack) + 1; i < std::ssize(stack); ++i) {
+      if (model::is_hook_file(stack[i]->file)) continue;
+      const std::string_view path = model::import_path(stack[i]->file);
+      by_depth[{-i, fmt::format("{} ({})", path, stack[i]->function)}] += charge->exposed_ms;
+    }
+  }
+  const double half_ms = exposed_ms(charges) / 2;
+  for (const auto& [place, ms] : by_depth) {
+    if (ms > half_ms) return place.second;
+  }
+  return "";
+}
+
 void add_if_any(std::vector<std::string>& evidence, std::string text) {
   if (!text.empty()) evidence.push_back(std::move(text));
 }

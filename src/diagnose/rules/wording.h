@@ -35,6 +35,9 @@ std::string short_place(const model::Frame& frame);
 // "in PIL/Image.py:1300 (filter)", for the innermost frame if it is a library's; else empty.
 std::string library_place(const model::Stack& stack);
 
+// The innermost library function that most of these charges lie under, or empty.
+std::string library_with_most(const Training& training, const Charges& charges);
+
 void add_if_any(std::vector<std::string>& evidence, std::string text);
 
 }  // namespace stoker::diagnose::rules
