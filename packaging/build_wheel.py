@@ -16,7 +16,7 @@ WORK = ROOT / "build" / "wheel"
 TOOLS, STATIC, SOURCES = WORK / "tools", WORK / "static", WORK / "sources"
 
 TOOLCHAIN = ["gxx_linux-64=13", "sysroot_linux-64=2.28"]
-SHARED = "elfutils libdeflate libhwloc libjpeg-turbo libsndfile libsqlite lz4-c zlib zstd".split()
+SHARED = "elfutils libdeflate libhwloc libjpeg-turbo libsndfile libsqlite libutf8proc lz4-c zlib zstd".split()
 FROM_SOURCE = "fmtlib highway libspng re2 simdjson xxhash".split()
 HEADERS = {
     "libcli11-dev": ["CLI"],
@@ -28,11 +28,13 @@ HEADERS = {
     "libspng-dev": ["spng.h"],
     "libtomlplusplus-dev": ["toml++"],
     "libxxhash-dev": ["xxhash.h", "xxh_x86dispatch.h"],
+    "linux-libc-dev": ["linux", "asm-generic", "x86_64-linux-gnu/asm"],  # For Landlock.
     "nlohmann-json3-dev": ["nlohmann"],
 }
 COMPILERS = {
     "CC": f"{TOOLS}/bin/x86_64-conda-linux-gnu-gcc",
     "CXX": f"{TOOLS}/bin/x86_64-conda-linux-gnu-g++",
+    "CXXFLAGS": f"-isystem {STATIC}/include",
     "CFLAGS": f"-isystem {TOOLS}/include",
     "LDFLAGS": f"-static-libstdc++ -static-libgcc -s -L{TOOLS}/lib -Wl,-rpath-link,{TOOLS}/lib",
     "CMAKE_BUILD_PARALLEL_LEVEL": str(len(os.sched_getaffinity(0))),
@@ -73,6 +75,9 @@ def build_static_libraries():
     (STATIC / "include").mkdir(parents=True, exist_ok=True)
     for names in HEADERS.values():
         run("cp", "-r", *(f"/usr/include/{name}" for name in names), STATIC / "include")
+    # Debian's Python keeps a header there, beside glibc's, which must not be seen.
+    for python in Path("/usr/include/x86_64-linux-gnu").glob("python*"):
+        shutil.copytree(python, STATIC / "include" / "x86_64-linux-gnu" / python.name)
     build, recipe = WORK / "static-build", ROOT / "packaging" / "static-libraries"
     run(
         "cmake",
@@ -94,6 +99,7 @@ def build_portable_wheel():
         shutil.rmtree(WORK / folder, ignore_errors=True)
     options = [f"-Cbuild-dir={WORK}/{sys.implementation.cache_tag}"]
     options.append(f"-Ccmake.define.CMAKE_PREFIX_PATH={STATIC};{TOOLS}")
+    options.append("-Ccmake.define.CMAKE_CXX_STANDARD_LIBRARIES=-liconv")
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-build-isolation", "--no-deps"]
     run(*pip, *options, "--wheel-dir", WORK / "plain", ".", **COMPILERS)
     (plain,) = (WORK / "plain").iterdir()
@@ -133,8 +139,8 @@ def add_licences(wheel):
         shutil.copy(f"/usr/share/common-licenses/{name}", folder)
     site = Path(__import__("nanobind").__file__).parents[1]
     shutil.copy(next(site.glob("nanobind-*.dist-info/**/LICENSE")), folder / "nanobind")
-    unlicensed = {re.match(r"(.*)-\w{8}\.so", each.name)[1] for each in wheel.glob("*.libs/*")}
-    unlicensed |= {"libstdc++", "libgcc_s"}
+    unlicensed = {re.split(r"[-.]", each.name)[0] for each in wheel.glob("*.libs/*")}
+    shutil.copytree(TOOLS / "share" / "licenses" / "libstdc++", folder / "libstdc++")
     for record in sorted((TOOLS / "conda-meta").glob("*.json")):
         package = json.loads(record.read_text())
         files = (re.fullmatch(r"lib/([^/]+?)(-[\d.]+)?\.so[\d.]*", f) for f in package["files"])

@@ -50,7 +50,7 @@ def test_every_command_has_an_example_and_every_option_in_the_manual_exists(work
     checked = 0
     for page in PAGES:
         for name, rest in re.findall(r"\bstoker (data \w+|\w+) ([^`\n]*)", page.read_text()):
-            for option in re.findall(r"--[a-z][a-z-]+", rest.partition(" -- ")[0]):
+            for option in re.findall(r"--[a-z][a-z-]+", f" {rest}".partition(" -- ")[0]):
                 assert re.search(rf"{option}\b", helps[name]), (page.name, name, option)
                 checked += 1
     assert checked > 20

@@ -25,10 +25,11 @@ std::string masked_by(const Pattern& pattern, std::string_view text) {
 
 std::string mask_secrets(std::string_view text) {
   static const Pattern patterns[] = {
-      Pattern(R"((?i)(?:^|[\s\x00])--?(?:[\w.-]*[-_.])?(?:key|)" SECRET_NAME
+      Pattern(R"((?i)(?:^|[\s\x00])--?(?:[\w.-]*[-_.])?(?:key|auth|)" SECRET_NAME
               R"()[=\s\x00]["']?([^\s\x00"'-][^\s\x00"']*))"),
       Pattern(R"((?i)(?:^|[\s\x00?&])[\w.-]*)" SECRET_NAME R"(=([^\s\x00"'&()]{8,}))"),
       Pattern(R"((?i)(?:\bkey|)" SECRET_NAME R"()["'\]]*\s*[=:]\s*["']([^"'\x00]{8,})["'])"),
+      Pattern(R"((?i)(?:\bBearer|authorization:\s*\w+)\s+([\w.~+/=-]{8,}))"),
       Pattern(R"(://[^/\s\x00:@]*:([^/\s\x00@]+)@)"),
       Pattern(
           R"(\b((?:hf_|gh[pousr]_|github_pat_|sk-|xox[abp]-|glpat-|AKIA)[A-Za-z0-9][\w-]{15,}|eyJ[\w-]{10,}\.[\w.-]{20,}))")};

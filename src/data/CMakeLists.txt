@@ -5,6 +5,7 @@ stoker_require(jpeg PACKAGE libjpeg-dev HEADER jpeglib.h LIBRARY jpeg)
 stoker_require(lz4 PACKAGE liblz4-dev HEADER lz4.h LIBRARY lz4)
 stoker_require(sndfile PACKAGE libsndfile1-dev HEADER sndfile.h LIBRARY sndfile)
 stoker_require(spng PACKAGE libspng-dev HEADER spng.h LIBRARY spng)
+stoker_require(utf8proc PACKAGE libutf8proc-dev HEADER utf8proc.h LIBRARY utf8proc)
 stoker_require(xxhash PACKAGE libxxhash-dev HEADER xxhash.h LIBRARY xxhash)
 stoker_require(zstd PACKAGE libzstd-dev HEADER zstd.h LIBRARY zstd)
 find_package(Threads REQUIRED)
@@ -13,7 +14,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(stoker_data STATIC ${sources})
 target_link_libraries(stoker_data PUBLIC stoker_base Threads::Threads
   deps::data_deflate deps::data_json deps::highway deps::jpeg deps::lz4 deps::sndfile deps::spng
-  deps::xxhash deps::zstd)
+  deps::utf8proc deps::xxhash deps::zstd)
 stoker_compile_by_folder(stoker_data)
 
 # -O3 is for the loops that are left to the compiler to vectorise. The kernels are bound by memory

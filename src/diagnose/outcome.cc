@@ -43,7 +43,7 @@ std::vector<std::pair<Nanos, const model::Frame*>> working_samples(const model::
       const int user = model::innermost_user_frame(stack);
       // A forked worker that waits for work has only the line that forked it.
       const bool idle_or_importing =
-          std::any_of(stack.begin() + user + 1, stack.end(), [](const model::Frame* frame) {
+          std::any_of(stack.begin() + (user + 1), stack.end(), [](const model::Frame* frame) {
             return frame->file.starts_with("<frozen importlib") ||
                    frame->function == "_worker_loop";
           });

@@ -53,7 +53,9 @@ std::optional<Stat> parse_stat(std::string_view text) {
   const std::vector<std::string_view> fields = words(text.substr(close + 1));
   if (fields.size() < 22) return std::nullopt;
   // Numbered as in proc(5).
-  const auto field = [&](int number) { return parse_integer(fields[number - 3]).value_or(0); };
+  const auto field = [&](int number) {
+    return std::clamp(parse_integer(fields[number - 3]).value_or(0), 0LL, 1LL << 46);
+  };
   static const long page_bytes = sysconf(_SC_PAGESIZE);
   return Stat{.name = std::string(text.substr(open + 1, close - open - 1)),
               .state = fields[0][0],

@@ -28,19 +28,19 @@ constexpr std::uint64_t kChanging = kWriting | kRefer | LANDLOCK_ACCESS_FS_REMOV
 void allow(const Fd& rules, const std::string& path, std::uint64_t access) {
   const Fd place(open(path.c_str(), O_PATH | O_CLOEXEC));
   const landlock_path_beneath_attr rule{access, place.get()};
-  if (place) syscall(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+  if (place) syscall(__NR_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
 }  // namespace
 
 void enter_landlock(const std::string& kept) {
   const long abi =
-      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+      syscall(__NR_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   if (abi < 0) throw Error("no Landlock");
   if (abi < kFirstAbiWithTruncation)
     throw Error("Landlock cannot stop truncation before Linux 6.2");
   const landlock_ruleset_attr handled{kChanging};
-  const Fd rules(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0));
+  const Fd rules(syscall(__NR_landlock_create_ruleset, &handled, sizeof handled, 0));
   if (!rules) throw system_error("no Landlock");
   allow(rules, kept, kChanging);
   allow(rules, "/dev/shm", kChanging);
@@ -52,7 +52,7 @@ void enter_landlock(const std::string& kept) {
       allow(rules, path, kWriting);
   }
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      syscall(SYS_landlock_restrict_self, rules.get(), 0) != 0)
+      syscall(__NR_landlock_restrict_self, rules.get(), 0) != 0)
     throw system_error("no Landlock");
 }
 

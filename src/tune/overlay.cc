@@ -21,6 +21,8 @@
 namespace stoker::tune {
 namespace {
 
+constexpr int kRecursive = 0x8000;  // AT_RECURSIVE, which glibc has only from 2.31.
+
 constexpr std::size_t kMostOverlays = 256;
 constexpr const char* kSharedMemory = "/dev/shm";
 
@@ -33,17 +35,17 @@ bool mount_at(const std::string& path, const char* type, unsigned long flags,
 bool set_read_only(const char* path, bool read_only, int flags) {
   mount_attr change{};
   (read_only ? change.attr_set : change.attr_clr) = MOUNT_ATTR_RDONLY;
-  return syscall(SYS_mount_setattr, AT_FDCWD, path, flags, &change, sizeof change) == 0;
+  return syscall(__NR_mount_setattr, AT_FDCWD, path, flags, &change, sizeof change) == 0;
 }
 
 Fd clone_mounts(const std::string& path) {
-  return Fd(syscall(SYS_open_tree, AT_FDCWD, path.c_str(),
-                    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  return Fd(syscall(__NR_open_tree, AT_FDCWD, path.c_str(),
+                    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | kRecursive));
 }
 
 bool attach_mounts(const Fd& tree, const std::string& path) {
-  return syscall(SYS_move_mount, tree.get(), "", AT_FDCWD, path.c_str(), MOVE_MOUNT_F_EMPTY_PATH) ==
-         0;
+  return syscall(__NR_move_mount, tree.get(), "", AT_FDCWD, path.c_str(),
+                 MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
 Fd open_folder(const std::string& path) {
@@ -172,7 +174,7 @@ void enter_overlay(const std::string& kept) {
   make_folders(kept + "/overlay");
   make_folders(kept + "/overlay-shm");
   const Fd kept_mount = clone_mounts(kept);
-  if (!kept_mount || !set_read_only("/", true, AT_RECURSIVE))
+  if (!kept_mount || !set_read_only("/", true, kRecursive))
     throw system_error("no read-only mounts");
   // CUDA names its threads there, and fails if it cannot.
   set_read_only("/proc", false, 0);

@@ -1,6 +1,7 @@
 """Which files make which sample, from folders and from manifests."""
 
 import os
+import unicodedata
 
 import numpy as np
 import pytest
@@ -154,7 +155,8 @@ def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, text, cause):
     ("name", "cells", "note"),
     [
         ("label", ["dog", "cat", "Dog."], '"Dog." and "dog" are two classes'),
-        ("label", ["caf\u00e9", "cafe\u0301"], "encode accents differently"),
+        ("label", ["caf\u00e9", "cafe\u0301"], "different Unicode forms"),
+        ("label", ["\uac00", "\u1100\u1161"], "different Unicode forms"),
         ("label", ["1", "2", "?"], 'names of classes, not numbers: line 4 has "."'),
         ("seconds", ["1", "#DIV/0!", "3"], "text, not numbers: line 3"),
         ("seconds", ["1,5", "2,25"], 'text, not numbers: line 2 has "1,5"'),
@@ -173,3 +175,11 @@ def test_decimal_commas_between_semicolons(tmp_path):
 def test_a_root_says_where_the_files_are(tmp_path):
     path = manifest(tmp_path, "1.wav,5\n")
     assert items(packed(path, "--root", tmp_path / "w"))[0]["label"] == 5
+
+
+@pytest.mark.parametrize(("on_disk", "listed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_korean_names_are_found_in_either_unicode_form(tmp_path, on_disk, listed):
+    write(tmp_path, "a.npy", unicodedata.normalize(on_disk, "소리/하나.npy"))
+    listing = tmp_path / "list.csv"
+    listing.write_text(unicodedata.normalize(listed, "path\na.npy\n소리/하나.npy\n"), "utf-8")
+    assert [item["array"][0] for item in items(listing)] == [0, 1]

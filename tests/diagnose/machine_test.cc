@@ -22,6 +22,8 @@ TEST(Secrets, AreMaskedAndOtherArgumentsAreNot) {
       "train.py --hf-token *** --tokenizer bert --max_tokens=9 WANDB_API_KEY=*** "
       "--db=https://me:***@host/x ***");
   EXPECT_EQ(mask_secrets(R"(wandb.login(key="0123456789abcdef"))"), R"(wandb.login(key="***"))");
+  EXPECT_EQ(mask_secrets("--auth me:pw -H 'Authorization: Bearer abcdefgh'"),
+            "--auth *** -H 'Authorization: Bearer ***'");
   EXPECT_EQ(mask_secrets("token = sorted(words, key=len)"), "token = sorted(words, key=len)");
 }
 

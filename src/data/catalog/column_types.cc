@@ -141,23 +141,17 @@ void note_stray_cell(const Table& table, const Column& text, std::string_view re
 
 void note_lookalike_classes(Catalog& catalog) {
   std::map<std::string, std::string_view> spellings;
-  std::string_view composed;
-  std::string_view decomposed;
   for (const std::string& name : catalog.classes) {
-    std::string plain = lower_case(name);
+    std::string plain = lower_case(in_form(UnicodeForm::Composed, name));
     std::erase_if(plain, [](char c) { return contains(" ._", {&c, 1}); });
     const auto [known, is_new] = spellings.emplace(plain, name);
     if (!is_new)
-      return catalog.notes.push_back(
-          fmt::format("\"{}\" and \"{}\" are two classes", known->second, name));
-    // In UTF-8, these bytes start accented Latin letters, and accents that stand alone.
-    if (contains(name, "\xC3")) composed = name;
-    if (contains(name, "\xCC")) decomposed = name;
+      return catalog.notes.push_back(fmt::format(
+          "\"{}\" and \"{}\" are two classes{}", known->second, name,
+          in_form(UnicodeForm::Composed, known->second) == in_form(UnicodeForm::Composed, name)
+              ? ", since they are in different Unicode forms"
+              : ""));
   }
-  if (!composed.empty() && !decomposed.empty())
-    catalog.notes.push_back(
-        fmt::format("\"{}\" and \"{}\" encode accents differently, so one name may be two classes",
-                    composed, decomposed));
 }
 
 Column number_classes(const Column& text, std::vector<std::string>& classes) {

@@ -87,7 +87,7 @@ std::vector<PathColumn> find_path_columns(const Table& table,
 void add_listed_file(const PathColumn& column, std::size_t row, Catalog& catalog) {
   std::string name(column.cells->at(row).bytes);
   if (name.empty()) fail("has no {}", column.cells->name);
-  if (contains(name, "\\")) {
+  if (contains(name, "\\") || !is_ascii(name)) {
     const std::string found = find_listed_file(catalog.roots[column.root], name);
     if (!found.empty()) name = found;
   }

@@ -178,9 +178,15 @@ bool looks_like_path(std::string_view cell) {
 }
 
 std::string find_listed_file(const std::string& folder, std::string_view cell) {
+  const auto is_there = [&](const std::string& name) {
+    return exists(name.starts_with('/') ? name : fmt::format("{}/{}", folder, name));
+  };
   std::string name(cell);
   for (int attempt = 0; attempt < 2; ++attempt) {
-    if (exists(name.starts_with('/') ? name : fmt::format("{}/{}", folder, name))) return name;
+    if (is_there(name)) return name;
+    for (const UnicodeForm form : {UnicodeForm::Composed, UnicodeForm::Decomposed}) {
+      if (!is_ascii(name) && is_there(in_form(form, name))) return in_form(form, name);
+    }
     std::replace(name.begin(), name.end(), '\\', '/');
   }
   return "";

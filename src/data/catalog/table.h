@@ -28,7 +28,8 @@ struct Table {
 // Whether a cell ends as a media file's name does, be it of a kind that Stoker reads or not.
 bool looks_like_path(std::string_view cell);
 
-// The file that `cell` names under `folder`, allowing for Windows separators; or empty.
+// The file that `cell` names under `folder`, allowing for Windows separators and either
+// Unicode form; or empty.
 std::string find_listed_file(const std::string& folder, std::string_view cell);
 
 // Where the paths exist in one of `folders`, that helps to tell the delimiter.

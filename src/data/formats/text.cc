@@ -1,6 +1,7 @@
 #include "data/formats/text.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 
@@ -37,6 +38,19 @@ std::string_view read_text(std::string_view file, Arena& arena) {
   const std::vector<std::string_view> lines = split(file, '\n');
   fail("line {} is not UTF-8 text; save the file as UTF-8",
        std::find_if_not(lines.begin(), lines.end(), is_text) - lines.begin() + 1);
+}
+
+std::string in_form(UnicodeForm form, std::string_view text) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                   &mapped, form == UnicodeForm::Composed ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE);
+  const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
+  return size < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(mapped), size);
+}
+
+bool is_ascii(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
 }
 
 std::string lower_case(std::string_view text) {

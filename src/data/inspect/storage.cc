@@ -115,7 +115,9 @@ StorageSpeed time_storage(std::vector<std::string> files, const struct statfs& d
   for (const std::string& path : files) {
     InputFile file = open_direct(path);
     // Otherwise reading a file that was just written would have to write it out first.
-    sync_file_range(file.fd(), 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT);
+    sync_file_range(
+        file.fd(), 0, 0,
+        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
     if (file.size() >= kLargeFile) large = std::move(file);
   }
   const long blocks_before = blocks_read();

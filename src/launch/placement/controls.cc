@@ -38,7 +38,10 @@ std::string apply_controls(const Controls& controls, RunOptions& options) {
   if (controls.quiet_framework)
     options.environment.insert(
         {{"TF_CPP_MIN_LOG_LEVEL", "3"}, {"GRPC_VERBOSITY", "ERROR"}, {"GLOG_minloglevel", "2"}});
-  if (controls.log_placement) options.hook_options["log_placement"] = "1";
+  if (controls.log_placement) {
+    options.hook_options["log_placement"] = "1";
+    options.environment["TF_CPP_MIN_LOG_LEVEL"] = "0";  // Importing JAX would raise it.
+  }
   if (controls.collective_timeout_s)
     options.hook_options["collective_timeout"] = fmt::format("{}", *controls.collective_timeout_s);
   options.keeps_nccl_logs = controls.nccl_debug;
