@@ -22,6 +22,7 @@ std::vector<LibraryRule> library_rules() {
   add(Work::Compile, R"(^torch/_dynamo/convert_frame\.py|^torch/_inductor/compile_fx\.py)");
   add(Work::Debug,
       R"(^torch/fx/traceback\.py:format_stack|^torch/profiler/|^torch/autograd/profiler_util\.py)"
+      R"(|^torch/autograd/profiler\.py:(key_averages|table|export_\w+|_(start|prepare)_trace|_parse_\w+|_ensure_\w+)$)"
       R"(|^torch/autograd/anomaly_mode\.py|^(bdb|pdb|trace|tracemalloc|cProfile|profile|pstats)\.py)"
       R"(|^(coverage|debugpy|line_profiler|memory_profiler|torchsnooper|pysnooper)[/.]|pydevd)");
   add(Work::Checkpoint,
@@ -37,7 +38,7 @@ std::vector<LibraryRule> library_rules() {
       R"(|^torchvision/utils\.py:(save_image|make_grid)|^PIL/Image\.py:save$|lightning\w*/.*loggers/)");
   add(Work::Communication, R"(^torch/distributed/(distributed_c10d|c10d_logger)\.py)");
   add(Work::Transfer,
-      R"(:(move_data_to_device|send_to_device|transfer_batch_to_device|_prepare_inputs?)$)");
+      R"(:(move_data_to_device|send_to_device|transfer_batch_to_device|_prepare_inputs?|to|cuda)$)");
   add(Work::DeviceWait, R"(^torch/(cuda|accelerator)/.*:synchronize$)");
   add(Work::Optimizer,
       R"(^torch/optim/|^torch/nn/utils/clip_grad\.py|^torch/(cuda/)?amp/grad_scaler\.py|^torch/.*:zero_grad$)"

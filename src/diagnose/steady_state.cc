@@ -11,6 +11,8 @@ namespace stoker::diagnose {
 namespace {
 
 constexpr int kStepsAlwaysWarmup = 2;
+constexpr double kAlike = 1.3;
+constexpr int kRecurring = 3;
 constexpr double kHeavyStep = 3;
 constexpr double kRegularShare = 0.7;
 
@@ -100,10 +102,16 @@ Stretch without_warmup(const std::vector<Nanos>& ends, Stretch stretch) {
   const Nanos usual =
       quantile(durations(ends, {stretch.first + stretch.size() / 2, stretch.last}), 0.75);
   if (stretch.first == 1) stretch.first += std::min(kStepsAlwaysWarmup, stretch.size() / 10);
-  while (stretch.first < latest_start &&
-         ends[stretch.first] - ends[stretch.first - 1] > threshold::kWarmupSlowness * usual) {
+  // A step as slow as later ones that save or collect garbage is no warm-up.
+  const std::vector<Nanos> later = durations(ends, {latest_start, stretch.last});
+  const auto is_warmup = [&](Nanos length) {
+    return length > threshold::kWarmupSlowness * usual &&
+           std::count_if(later.begin(), later.end(), [&](Nanos other) {
+             return other < kAlike * length && length < kAlike * other;
+           }) < kRecurring;
+  };
+  while (stretch.first < latest_start && is_warmup(ends[stretch.first] - ends[stretch.first - 1]))
     ++stretch.first;
-  }
   return stretch;
 }
 

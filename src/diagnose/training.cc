@@ -39,6 +39,19 @@ double share_of_backward_in_anomaly_checks(const Training& training) {
   return median(shares) * training.share_of_passes_with(model::kAnomalyMode);
 }
 
+// Only its formatting of tracebacks is Python, and so in the samples. What it adds to the forward
+// pass in native code was 15 to 26% of that, on a perceptron, a convnet and a transformer.
+void charge_anomaly_detection(Training& training) {
+  constexpr double kNativeShare = 0.2;
+  Ledger& ledger = training.ledger;
+  const double native_ms = kNativeShare * total_ms(ledger.of(Work::Debug)) *
+                           training.share_of_passes_with(model::kAnomalyMode);
+  ledger.reassign([](const Charge& charge) { return charge.work == Work::Forward; }, Work::Debug,
+                  std::min(ratio(native_ms, total_ms(ledger.of(Work::Forward))), 0.5));
+  ledger.reassign([](const Charge& charge) { return charge.work == Work::Backward; }, Work::Debug,
+                  share_of_backward_in_anomaly_checks(training));
+}
+
 }  // namespace
 
 std::vector<const model::Span*> Training::steady_spans(SpanKind kind) const {
@@ -87,8 +100,7 @@ void measure(Training& training) {
   Classifier classifier(training.run.sources, reader, traits);
   training.ledger = Ledger(training.segments, samples, training.steady.steps, classifier, reader,
                            training.device ? &*training.device : nullptr, traits.on_device);
-  training.ledger.reassign([](const Charge& charge) { return charge.work == Work::Backward; },
-                           Work::Debug, share_of_backward_in_anomaly_checks(training));
+  charge_anomaly_detection(training);
   charge_collectives(training);
   settle_exposure(training);
 }

@@ -76,7 +76,10 @@ std::string doubt_of_health(const Training& training, const Diagnosis& diagnosis
   const double idle_ms = training.ledger.total(&Charge::idle_ms);
   const bool sees_gaps =
       training.trace != nullptr || (training.gpu && training.gpu->why_not_ours_alone.empty());
-  if (sees_gaps && training.device && idle_ms > threshold::kMostIdleInTrace * training.step_ms) {
+  // Where only NVML saw the idle time, all of it may have one cause.
+  const double most_idle =
+      training.costs_are_ceilings ? threshold::kProblem : threshold::kMostIdleInTrace;
+  if (sees_gaps && training.device && idle_ms > most_idle * training.step_ms) {
     return fmt::format("the device is idle for {} of the step, with no one cause that is a problem",
                        format_percent(idle_ms / training.step_ms));
   }

@@ -65,8 +65,11 @@ JobWatcher::Watched& JobWatcher::watch(int pid) {
     watched.trains = true;  // Until its stack shows it to be a worker.
     run_.processes.back().notes.push_back(
         {now(), "parent", {{"pid", std::to_string(stat.parent)}}});
-    if (const std::string rank = probe::variable_of(pid, "RANK"); !rank.empty())
-      run_.processes.back().notes.push_back({now(), "trainer", {{"rank", rank}}});
+    if (const auto rank = probe::variable_of(pid, "RANK"))
+      run_.processes.back().notes.push_back({now(), "trainer", {{"rank", *rank}}});
+    if (const auto visible = probe::variable_of(pid, "CUDA_VISIBLE_DEVICES"))
+      run_.processes.back().notes.push_back(
+          {now(), "environment", {{"visible_gpus", visible->empty() ? "none" : *visible}}});
     if (probe::holds_a_gpu_open(pid)) run_.processes.back().notes.push_back({now(), "opened_gpu"});
   }
   look_for_python(watched);

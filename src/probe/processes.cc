@@ -91,12 +91,12 @@ std::set<int> find_training_jobs(const std::string& root) {
   return jobs;
 }
 
-std::string variable_of(int pid, const std::string& name) {
+std::optional<std::string> variable_of(int pid, const std::string& name) {
   const std::string variables = read_file(process_folder("", pid) + "/environ").value_or("");
   for (const std::string_view entry : split(variables, '\0')) {
     if (entry.starts_with(name + "=")) return std::string(entry.substr(name.size() + 1));
   }
-  return "";
+  return std::nullopt;
 }
 
 bool holds_a_gpu_open(int pid) {

@@ -25,7 +25,7 @@ int root_of_job(const std::string& root, int pid);
 std::set<int> find_training_jobs(const std::string& root);
 
 // As it was when the process started; empty if it was unset or cannot be read.
-std::string variable_of(int pid, const std::string& name);
+std::optional<std::string> variable_of(int pid, const std::string& name);
 
 bool holds_a_gpu_open(int pid);
 

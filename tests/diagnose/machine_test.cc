@@ -90,6 +90,39 @@ TEST(MemoryPressure, WorkersThatGrowTowardsTheLimitAreNoted) {
   EXPECT_EQ(diagnose(std::vector{run}).findings.back().cause, "memory-pressure");
 }
 
+TEST(Threads, AnotherLibrarysPoolIsNotBlamedOnPyTorch) {
+  for (const std::string in_torch : {"4", "16"}) {
+    MadeUpJob job;
+    job.note("trainer", {{"threads", in_torch}});
+    testing::Doing starved = testing::in_model();
+    starved.state = model::ThreadState::WaitingForCpu;
+    for (int step = 0; step < 100; ++step) {
+      job.spend(20, starved);
+      job.learn();
+    }
+    job.trainer().usage.push_back({.time = 2 * kSecond, .busy_threads = 16});
+    const std::string advice = job.diagnose().findings.at(0).fixes.at(0).summary;
+    EXPECT_EQ(contains(advice, "torch.set_num_threads(4)"), in_torch == "16") << advice;
+  }
+}
+
+TEST(Unexplained, TimeInALibrarysOwnLoopIsPlaced) {
+  MadeUpJob job;
+  const model::Frame fit = testing::user(9);
+  const model::Frame loop = testing::library("agents/base.py", "learn");
+  for (int step = 0; step < 100; ++step) {
+    for (const char* part : {"reward", "observe", "reset"})
+      job.spend(3, {{fit, loop, testing::library("agents/base.py", "roll_out"),
+                     testing::library("gym/env.py", part)}});
+    job.span(model::SpanKind::Backward, 5, 0, 0, {{fit, loop}});
+    job.spend(2, {{fit, loop, testing::library("agents/optimizer.py", "step")}});
+  }
+  const model::Diagnosis diagnosis = job.diagnose();
+  EXPECT_TRUE(diagnosis.reason.ends_with("most of it under agents/base.py (roll_out)"))
+      << diagnosis.reason;
+  EXPECT_NEAR(diagnosis.ledger_ms.at(model::Bucket::Optimizer), 2, 0.1);
+}
+
 TEST(Slowdown, OneThatBeginsLateIsDatedAndASteadyJobHasNone) {
   for (const double later_ms : {0.1, 300.0}) {
     MadeUpJob job;

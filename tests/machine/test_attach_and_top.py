@@ -137,3 +137,18 @@ def test_a_user_without_root_attaches_to_their_own_job(guest):
         done = work.call([stoker, "attach", "--seconds", "1", str(job.pid)], **AS_GUEST)
         job.kill()
     assert (done.returncode, "job.py:2" in done.stdout) == (0, True), done.stdout
+
+
+def test_a_model_of_bare_tensors_is_not_taken_for_slow_python(work):
+    script = """
+        x, weight = torch.ones(512, 512), torch.ones(512, 512, requires_grad=True)
+        for step in range(10**9):
+            (x @ weight).tanh().mean().backward()
+            if step == 3:
+                open("training", "w").close()
+        """
+    job = work.start_alone(work.torch_script(script))
+    work.wait_for("training")
+    report = work.attach(job.pid, "--seconds", "2")
+    assert report["ledger_ms"]["backward"] > report["ledger_ms"].get("user_code", 0)
+    assert "python-in-step" not in [finding["cause"] for finding in problems(report)]

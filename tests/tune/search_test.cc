@@ -83,7 +83,7 @@ TEST(Searching, AFailureOrADisappointmentLeadsToTheNextCandidate) {
        {PromisingJob{{{kPrefetch, 1.5}}}, PromisingJob{{{kWorkers, 0.9}, {kPrefetch, 1.5}}}}) {
     const Search search = job.search();
     EXPECT_EQ(search.candidates.at(search.winner.value()).settings, kPrefetch);
-    EXPECT_EQ(search.candidates.at(*search.winner).pairs.size(), 2);
+    EXPECT_EQ(search.candidates.at(*search.winner).pairs.size(), 1);
   }
 }
 

@@ -20,7 +20,7 @@ constexpr Cut kMended{0.99, 0.03};
 constexpr Cut kFrozenHeap{0.93, 0.1};
 constexpr Cut kPinnedCopies{0.5, 0.5};
 constexpr Cut kJoinedTensors{0.85, 0.15};
-constexpr Cut kAnomalyRelief{0.15, 0.2};
+constexpr Cut kAnomalyRelief{0.08, 0.2};
 constexpr double kLocalDiskMsPerItem = 0.05;
 
 // The part of the garbage collector's time that calls to gc.collect() take.

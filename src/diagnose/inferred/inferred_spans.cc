@@ -208,11 +208,21 @@ void infer_spans(model::Run& run) {
     for (Span& span : trainer.spans) {
       if (span.kind == SpanKind::LoaderEnd) span.subject = batch.usual_line();
       if (span.kind == SpanKind::Compile) span.subject = 0;
+      span.count = 0;  // Of samples so far. In the hook's spans it means something else.
     }
     const std::vector<model::Process*> own = workers_of_trainer(run, trainer, workers);
     if (batch.times > 0)
       trainer.spans = with_unseen_batches(trainer.spans, backward, batch.usual_line());
     if (batch.times > 0 || !own.empty()) add_loader(run, trainer, own, batch.usual_line());
+    for (const auto& [line, id] : line_numbers) {
+      if (line == nullptr || id != batch.usual_line()) continue;
+      trainer.notes.push_back({run.start,
+                               "iterated",
+                               {{"id", std::to_string(id)},
+                                {"file", line->file},
+                                {"line", std::to_string(line->line)},
+                                {"function", line->function}}});
+    }
   }
   for (model::Process& process : run.processes) process.sort_events();
 }

@@ -8,11 +8,12 @@ namespace stoker::diagnose::rules {
 
 MaybeFinding cpu_fallback(const Training& training) {
   const std::vector<const model::Note*> gpus = training.run.notes_on("gpu");
-  // Without the hook, a GPU that NVML does not match to the job may still be in use.
+  // Without the hook, a GPU that is open may be in use, though NVML does not match it to the job.
   if (gpus.empty() || !training.device_name.empty() || !training.steps.learns ||
-      training.run.attached)
+      training.process.last_note_on("opened_gpu") != nullptr)
     return std::nullopt;
-  const model::Note* setup = training.process.last_note_on("trainer");
+  const model::Note* setup =
+      training.process.last_note_on(training.run.attached ? "environment" : "trainer");
   const std::string visible = setup == nullptr ? "" : setup->text("visible_gpus");
   const bool is_meant = visible == "none" || visible == "-1";
   const double model_ms =

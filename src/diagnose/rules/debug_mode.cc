@@ -66,7 +66,10 @@ MaybeFinding debug_mode(const Training& training) {
   const bool is_measured = finding.cost_ms >= threshold::kWorthANote * training.step_ms;
   for (const Mode& mode : kModes) {
     const double share = training.share_of_passes_with(mode.flag);
-    if (share == 0 || (!is_measured && share < threshold::kMostly)) continue;
+    // Without the hook there are no flags, and the source must say which tool it is.
+    const bool is_in_source =
+        training.run.attached && is_measured && switched_on_at(training, mode);
+    if (!is_in_source && (share == 0 || (!is_measured && share < threshold::kMostly))) continue;
     finding.title = fmt::format("{} is left on", mode.name);
     finding.evidence = {
         is_measured ? "this counts its own time only; it also slows the code that it watches"

@@ -26,9 +26,10 @@ MaybeFinding oversubscription(const Training& training, double cost_ms) {
   const Interval window = training.steady.window;
   int own = busy_threads_of(training.process, window);
   // Very many threads are costly to count, so a short run may have no count of them.
-  if (const model::Note* setup = training.process.last_note_on("trainer");
-      own == 0 && setup != nullptr && training.device_name.empty())
-    own = static_cast<int>(setup->integer("threads").value_or(0));
+  const model::Note* setup = training.process.last_note_on("trainer");
+  const int in_torch =
+      setup == nullptr ? 0 : static_cast<int>(setup->integer("threads").value_or(0));
+  if (own == 0 && training.device_name.empty()) own = in_torch;
   int workers = 0;
   int per_worker = 0;
   for (const Loader& loader : training.loaders) {
@@ -54,12 +55,17 @@ MaybeFinding oversubscription(const Training& training, double cost_ms) {
                                          format_number(cores),
                                          in_workers ? fmt::format("{} in each worker", per_worker)
                                                     : fmt::format("{} in the trainer", own)));
-  finding.fixes.push_back(
-      {in_workers ? "Give each worker one thread: OMP_NUM_THREADS=1, OPENBLAS_NUM_THREADS=1 and "
-                    "cv2.setNumThreads(0)."
-                  : fmt::format("Use {}: torch.set_num_threads({}), or OMP_NUM_THREADS={}.",
-                                count_of(fitting, "thread"), fitting, fitting),
-       true, cost_ms});
+  std::string advice = fmt::format("Use {}: torch.set_num_threads({}), or OMP_NUM_THREADS={}.",
+                                   count_of(fitting, "thread"), fitting, fitting);
+  if (in_workers) {
+    advice =
+        "Give each worker one thread: OMP_NUM_THREADS=1, OPENBLAS_NUM_THREADS=1 and "
+        "cv2.setNumThreads(0).";
+  } else if (in_torch > 0 && in_torch <= fitting) {
+    finding.evidence.push_back(fmt::format("only {} of them are PyTorch's", in_torch));
+    advice = "Shrink the other libraries' pools: OPENBLAS_NUM_THREADS=1 and cv2.setNumThreads(0).";
+  }
+  finding.fixes.push_back({advice, true, cost_ms});
   return finding;
 }
 
