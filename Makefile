@@ -27,7 +27,7 @@ test-all: test .venv/slow-ready build/frameworks/ready
 # The loader's and the recorder's tests, under ThreadSanitizer.
 test-threads: install-dev
 	cmake -G Ninja -S . -B build/threads -DSTOKER_TESTS=ON -DSTOKER_SANITIZE=thread -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
-	cmake --build build/threads --target stoker _native
+	cmake --build build/threads --target stoker _native nvidia-ml
 	scripts/test-under-tsan build/threads
 
 # Five minutes for each of 13 targets; FUZZ='log --seconds 60' narrows that.

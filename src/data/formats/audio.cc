@@ -116,6 +116,10 @@ Value read_with_libsndfile(std::string_view file, Arena& arena) {
   const Layout layout = audio_layout(type, info.samplerate, info.frames, info.channels);
   if (layout.raw_bytes() > kLargestValue)
     fail("decodes to more than the limit of {}", format_bytes(kLargestValue));
+  // Even silence takes FLAC ten bytes for each block of at most 65,535 frames.
+  constexpr std::uint64_t kMostFramesPerByte = 8192;
+  if (info.frames / kMostFramesPerByte > file.size())
+    fail("is damaged or cut short: it is too small for its {} frames", info.frames);
   char* samples = arena.take(layout.raw_bytes());
   const sf_count_t frames = read_frames(sound.get(), type, samples, info.frames);
   if (frames != info.frames || sf_error(sound.get()) != SF_ERR_NO_ERROR)

@@ -1,6 +1,7 @@
 #include "probe/python/stack_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace stoker::probe::python {
 namespace {
@@ -21,7 +22,7 @@ std::optional<ThreadStack> StackReader::read(int thread, Nanos time) {
       if (!found) return ThreadStack{};
       threads_[thread] = *found;
     }
-    const auto [state, pthread] = threads_[thread];
+    const auto [state, pthread, outermost] = threads_[thread];
     memory_.take_snapshot();
     if (memory_.peek<Address>(state + interpreter_.layout.thread.pthread) != pthread) {
       threads_.erase(thread);
@@ -34,6 +35,12 @@ std::optional<ThreadStack> StackReader::read(int thread, Nanos time) {
       threads_.erase(thread);
       continue;
     }
+    // In 3.10 a frame that returns during the read loses its caller, and seems to be the whole
+    // stack. So a new outermost frame is believed only when it is seen twice running.
+    if (interpreter_.layout.minor == 10 && !raw_frames_.empty() &&
+        std::exchange(threads_[thread].outermost, raw_frames_.back().code) !=
+            raw_frames_.back().code)
+      continue;
     if (const auto stack = resolve(time)) return ThreadStack{*stack, gil};
   }
   return std::nullopt;

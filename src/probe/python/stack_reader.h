@@ -34,6 +34,7 @@ class StackReader {
   struct KnownThread {
     Address state = 0;
     Address pthread = 0;
+    Address outermost = 0;  // The code of that frame, at the last read.
   };
 
   struct RawFrame {

@@ -1,0 +1,63 @@
+"""Runs TraceML and py-spy, with no edit to the script, on some of the scoreboard's scenarios."""
+
+import argparse
+import collections
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from scoreboard import SCENARIOS, planted_in, run_scenario
+
+TOOLS = Path(sys.executable).parent
+NAMES = [
+    "checkpoint_stall_every_step",
+    "python_in_step_one_hot",
+    "slow_collate_padding",
+    "slow_item_median_filter",
+    "too_few_workers_remote",
+    "worker_restart_short_epochs",
+]
+
+
+def output_of(*command):
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+    return done.stdout + done.stderr
+
+
+def verdict_of_traceml(traceml, script):
+    verdict = re.search(r"Verdict: ([^|]*)", output_of(traceml, "run", script))
+    return verdict[1].strip() if verdict else "none"
+
+
+def hottest_line_by_py_spy(script):
+    """Of the script's own lines, outside imports and the model: what a reader would look for."""
+    options = ["--nonblocking", "--subprocesses", "--format=raw", "--output=/dev/stdout"]
+    lines = collections.Counter()
+    for row in output_of(TOOLS / "py-spy", "record", *options, "--", sys.executable, script).split(
+        "\n"
+    ):
+        own = re.findall(rf"{script.name}:(\d+)", row)
+        if own and "importlib" not in row and ";step (common.py" not in row:
+            lines[int(own[-1])] += int(row.split()[-1])
+    return lines.most_common(1)[0][0] if lines else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("traceml", type=Path, help="the command, in an environment with PyTorch")
+    traceml = parser.parse_args().traceml
+    os.environ["PATH"] = f"{traceml.parent}:{os.environ['PATH']}"
+    for name in NAMES:
+        script, outcome = SCENARIOS / f"{name}.py", run_scenario(TOOLS / "stoker", name)
+        ours = outcome.has_right_causes() and all(outcome.lines())
+        theirs = hottest_line_by_py_spy(script) in planted_in(name).values()
+        print(f"{name:<28} Stoker's cause and line: {ours}; py-spy's line: {theirs}; ", end="")
+        print(f"TraceML: {verdict_of_traceml(traceml, script)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
