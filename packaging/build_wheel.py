@@ -16,7 +16,8 @@ WORK = ROOT / "build" / "wheel"
 TOOLS, STATIC, SOURCES = WORK / "tools", WORK / "static", WORK / "sources"
 
 TOOLCHAIN = ["gxx_linux-64=13", "sysroot_linux-64=2.28"]
-SHARED = "elfutils libdeflate libhwloc libjpeg-turbo libsndfile libsqlite libutf8proc lz4-c zlib zstd".split()
+SHARED = "elfutils libdeflate libhwloc libjpeg-turbo libsndfile".split()
+SHARED += "libsqlite libutf8proc lz4-c zlib zstd".split()
 FROM_SOURCE = "fmtlib highway libspng re2 simdjson xxhash".split()
 HEADERS = {
     "libcli11-dev": ["CLI"],

@@ -17,7 +17,8 @@ GLIBC = ("linux-vdso", "ld-linux", "libc.", "libm.", "libdl.", "libpthread.", "l
 
 LOAD = f"""
 import stoker
-loader = stoker.Loader("photos.pack", 2, framework="numpy", transforms={{"image": stoker.Resize((8, 8))}})
+shrink = {{"image": stoker.Resize((8, 8))}}
+loader = stoker.Loader("photos.pack", 2, framework="numpy", transforms=shrink)
 assert [batch["image"].shape for batch in loader] == [(2, 3, 8, 8)] * 2
 assert len(stoker.Dataset({str(ROOT / "tests/data/version-1.pack")!r}, framework="numpy")) > 0
 """

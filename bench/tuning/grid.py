@@ -47,7 +47,7 @@ def tune(job):
 
 
 def race(job, tuned):
-    """The grid's fastest points run again, and the best in turn with tune's: a minimum is partly luck."""
+    """The fastest points run again, since a minimum is partly luck; the best then races tune."""
     points = list({str(each): each for each in itertools.starmap(loader_settings, GRID)}.values())
     finalists = sorted(points, key=lambda each: step_ms(job, 0.5, each))[:FINALISTS]
     own = {key.rpartition(".")[2]: value for key, value in tuned.items() if "loader." in key}

@@ -49,7 +49,7 @@ def image():
 def manifest():
     yield b'path,label\r\na.wav,"x, y"\r\nb.wav,2\r\n'
     yield "a.wav\t1,5\nb.wav\t2,5\n".encode("utf-16")
-    yield b'{"audio": "a.wav", "tokens": [1, 2], "x": 1.5}\n{"audio": "b.wav", "tokens": [], "x": 2}'
+    yield b'{"audio": "a.wav", "ids": [1, 2], "x": 1.5}\n{"audio": "b.wav", "ids": [], "x": 2}'
 
 
 def pack():
