@@ -4,8 +4,6 @@ BIN := .venv/bin
 BUILD := build/dev
 CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.cpp' -o -name '*.h')
 INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
-# These judge live jobs, and one that a shared machine stalls really is slow. Reruns are listed.
-JUDGING := $(BIN)/pytest -q --reruns 2 -rfR
 
 .PHONY: demo test test-all test-threads fuzz wheel lint format install install-dev
 .NOTPARALLEL:
@@ -16,13 +14,13 @@ demo: install
 test: lint
 	$(BUILD)/stoker_tests --gtest_brief=1
 	$(BIN)/pytest -q -n 2 -m 'not slow and not alone'
-	$(JUDGING) -m 'not slow and alone'
+	$(BIN)/pytest -q -m 'not slow and alone'
 
 test-all: test .venv/slow-ready build/frameworks/ready
 	scripts/install-system-packages --all
 	scripts/install-other-pythons
 	$(BIN)/pytest -q -n 2 -m 'slow and not alone'
-	$(JUDGING) -m 'slow and alone'
+	$(BIN)/pytest -q -m 'slow and alone'
 
 # The loader's and the recorder's tests, under ThreadSanitizer.
 test-threads: install-dev

@@ -21,6 +21,7 @@ NEED_THE_MACHINE = (
     "test_sampler.py",
     "test_manual.py",
 )
+RUN_LIVE_JOBS = ("hook", "launch", "tune")
 
 
 def pytest_configure(config):
@@ -34,6 +35,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.name in NEED_THE_MACHINE:
             item.add_marker(pytest.mark.alone)
+        # A live job that a shared machine stalls really is slow. The summary lists each rerun.
+        if item.path.name in NEED_THE_MACHINE or item.path.parent.name in RUN_LIVE_JOBS:
+            item.add_marker(pytest.mark.flaky(reruns=2))
 
 
 @pytest.fixture

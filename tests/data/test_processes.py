@@ -70,7 +70,8 @@ def test_both_sides_of_a_fork_can_finish_the_epoch(numbered_pack, shuffle):
             iterator = iter(make(shuffle={shuffle}, threads=3))
             first = next(iterator)
             child = os.fork()
-            print(sum(batch["row"][:, 0].sum() for batch in [first, *iterator]), flush=True)
+            total = sum(batch["row"][:, 0].sum() for batch in [first, *iterator])
+            os.write(1, b"%d\\n" % total)  # In one piece, since both sides write at once.
             if child == 0:
                 sys.exit()
             assert os.waitpid(child, 0)[1] == 0

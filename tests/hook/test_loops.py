@@ -60,7 +60,11 @@ def test_short_lived_workers_are_caught(work):
         """
     )
     samples = read_samples(work.folder / "run")
-    workers = collections.Counter(s.pid for s in samples if s.stack[-1].function == "__getitem__")
+    workers = collections.Counter(
+        s.pid
+        for s in samples
+        if s.stack[-1].file.endswith("job.py") and s.stack[-1].function == "__getitem__"
+    )
     assert len(workers) == report["steps"]["count"] == 20
     restart = next(f for f in report["findings"] if f["cause"] == "worker-restart")
     assert restart["where"]["line"] == work.line_of("next(iter(loader))")
