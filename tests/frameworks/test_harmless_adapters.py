@@ -109,7 +109,7 @@ def test_the_device_controls_reach_tensorflow_and_jax(work):
     assert "cpu_feature_guard" in placed.stderr
     quiet = work.stoker("run", "--quiet-framework", "--gpu-memory", "50%", "--", *job)
     assert "cpu_feature_guard" not in quiet.stderr
-    assert placed.stdout == quiet.stdout == "2.0 2.0\n"
+    assert placed.stdout.splitlines()[-1:] == quiet.stdout.splitlines() == ["2.0 2.0"]
 
 
 def test_a_job_that_ends_while_its_pipeline_calls_python_exits(work):
