@@ -109,6 +109,7 @@ def test_samples_carry_the_kernels_state_and_the_gil(work, python):
 
 @every_python
 def test_stacks_that_change_quickly_get_their_true_share(work, python):
+    """Each phase lasts for milliseconds. docs/run.md gives the bias in shorter ones."""
     work.script(
         """
         import json
@@ -117,8 +118,9 @@ def test_stacks_that_change_quickly_get_their_true_share(work, python):
         ENCODER, NESTED = json.JSONEncoder(indent=1), [{"a": [{"b": [1, 2]}]}] * 20
 
         def leaf(n): return n if n < 2 else leaf(n - 1) + next(leaf(k) for k in [n - 2])
-        def churn(): leaf(9), sum(1 for _ in ENCODER.iterencode(NESTED))
-        def steady(): sum(range(12_000))
+        def churn():
+            for _ in range(20): leaf(9), sum(1 for _ in ENCODER.iterencode(NESTED))
+        def steady(): sum(range(240_000))
 
         spent = {churn: 0, steady: 0}
         while sum(spent.values()) < 5:
