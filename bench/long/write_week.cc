@@ -1,4 +1,4 @@
-// Writes the recording of an imaginary week-long job, for bench/long/week.py.
+// Writes the recording of an imaginary week-long job, for long_runs.py.
 #include <cstdlib>
 #include <iostream>
 

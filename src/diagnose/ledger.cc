@@ -171,15 +171,27 @@ Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sa
 }
 
 void Ledger::reassign(const std::function<bool(const Charge&)>& from, Work to, double share) {
+  const model::Buckets whole = by_bucket(&Charge::ms);
+  model::Buckets share_moved;
   std::vector<Charge> moved;
   for (Charge& charge : charges_) {
     if (share <= 0 || !from(charge)) continue;
+    const model::Bucket bucket = bucket_of(charge.work, charge.evaluating);
+    share_moved[bucket] += ratio(charge.ms * share, whole.at(bucket));
     moved.push_back({to, charge.loader, charge.evaluating, charge.stack, charge.user,
                      charge.ms * share, charge.exposed_ms * share});
     charge.ms *= 1 - share;
     charge.exposed_ms *= 1 - share;
   }
   charges_.insert(charges_.end(), moved.begin(), moved.end());
+  for (auto& [stratum, shares] : shares_) {
+    for (const auto& [bucket, part] : share_moved) {
+      if (!shares.contains(bucket)) continue;
+      const double taken = shares[bucket] * part;
+      shares[bucket] -= taken;
+      shares[bucket_of(to)] += taken;
+    }
+  }
 }
 
 Charges Ledger::where(const std::function<bool(const Charge&)>& wanted) const {

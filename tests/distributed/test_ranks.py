@@ -57,7 +57,9 @@ def test_other_sound_jobs_are_not_flagged(work, planted):
 
 @pytest.mark.parametrize("planted", [pytest.param("slow-data", marks=slow), "slow-backward"])
 def test_the_straggler_is_named_with_its_line(work, planted):
-    (finding,) = problems(run(work, torchrun(planted))[1])
+    report = run(work, torchrun(planted))[1]
+    (finding,) = problems(report)
+    assert not report.get("worker_curve")
     assert (finding["cause"], finding["ranks"]) == ("straggler", [1])
     assert finding["where"]["line"] == line_marked(planted)
 

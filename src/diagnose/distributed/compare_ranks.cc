@@ -156,8 +156,10 @@ std::optional<int> compare_ranks(const Times& times, std::vector<Diagnosis>& ran
 
   std::vector<model::Finding> found;
   if (model::Finding late = straggler_finding(result.blame, ranks, speaker, result.waiting_ms);
-      is_worth_naming(late, step_ms))
+      is_worth_naming(late, step_ms)) {
     found.push_back(std::move(late));
+    speaker.outlook.workers.reset();  // A waiting rank's curve would contradict the late one's fix.
+  }
   if (std::ssize(ranks) >= world_size) {
     const bool crosses_a_link = std::any_of(ranks.begin(), ranks.end(), [&](const Diagnosis& rank) {
       return rank.host_name != speaker.host_name || rank.exposed_ms;
