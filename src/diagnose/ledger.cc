@@ -171,19 +171,32 @@ Ledger::Ledger(const std::vector<Segment>& segments, const std::vector<model::Sa
 }
 
 void Ledger::reassign(const std::function<bool(const Charge&)>& from, Work to, double share) {
-  const model::Buckets whole = by_bucket(&Charge::ms);
-  model::Buckets share_moved;
+  move_shares(from, to, share);
   std::vector<Charge> moved;
   for (Charge& charge : charges_) {
     if (share <= 0 || !from(charge)) continue;
-    const model::Bucket bucket = bucket_of(charge.work, charge.evaluating);
-    share_moved[bucket] += ratio(charge.ms * share, whole.at(bucket));
     moved.push_back({to, charge.loader, charge.evaluating, charge.stack, charge.user,
                      charge.ms * share, charge.exposed_ms * share});
     charge.ms *= 1 - share;
     charge.exposed_ms *= 1 - share;
   }
   charges_.insert(charges_.end(), moved.begin(), moved.end());
+}
+
+void Ledger::relabel(const std::function<bool(const Charge&)>& from, Work to) {
+  move_shares(from, to, 1);
+  for (Charge& charge : charges_) {
+    if (from(charge)) charge.work = to;
+  }
+}
+
+void Ledger::move_shares(const std::function<bool(const Charge&)>& from, Work to, double share) {
+  const model::Buckets whole = by_bucket(&Charge::ms);
+  model::Buckets share_moved;
+  for (const Charge* charge : where(from)) {
+    const model::Bucket bucket = bucket_of(charge->work, charge->evaluating);
+    if (share > 0) share_moved[bucket] += ratio(charge->ms * share, whole.at(bucket));
+  }
   for (auto& [stratum, shares] : shares_) {
     for (const auto& [bucket, part] : share_moved) {
       if (!shares.contains(bucket)) continue;

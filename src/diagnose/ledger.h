@@ -49,6 +49,8 @@ class Ledger {
 
   // For work that neither spans nor samples can tell from the work around it.
   void reassign(const std::function<bool(const Charge&)>& from, Work to, double share);
+  // The same for whole charges, which keep their samples.
+  void relabel(const std::function<bool(const Charge&)>& from, Work to);
 
   void change_each(const std::function<void(Charge&)>& change) {
     for (Charge& charge : charges_) change(charge);
@@ -63,6 +65,8 @@ class Ledger {
   model::Buckets shares_in(const Segment& segment) const;
 
  private:
+  void move_shares(const std::function<bool(const Charge&)>& from, Work to, double share);
+
   std::vector<Charge> charges_;
   std::map<std::pair<Phase, int>, model::Buckets> shares_;
 };

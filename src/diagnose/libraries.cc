@@ -133,8 +133,15 @@ bool is_queue_wait(const model::Frame& frame) {
 
 bool is_thread_wait(const model::Frame& frame) {
   static const Pattern threads(
-      R"(^(threading\.py|queue\.py|concurrent/|multiprocessing/|asyncio/))");
+      R"(^(threading\.py|queue\.py|concurrent/|multiprocessing/|asyncio/|selectors\.py))");
   return threads.found_in(library_path(frame));
+}
+
+int bootstrap_frame(const model::Stack& stack) {
+  for (int i = static_cast<int>(stack.size()) - 1; i >= 0; --i) {
+    if (stack[i]->function.starts_with("_bootstrap") && is_thread_wait(*stack[i])) return i;
+  }
+  return -1;
 }
 
 int fetch_frame(const model::Stack& stack) {

@@ -24,6 +24,9 @@ bool is_module_call(const model::Frame& frame);
 bool is_queue_wait(const model::Frame& frame);
 bool is_thread_wait(const model::Frame& frame);
 
+// The position of the frame in which a thread or a child process begins its own work, or -1.
+int bootstrap_frame(const model::Stack& stack);
+
 // The position of the frame in which a DataLoader fetches or a graph calls Python, or -1.
 int fetch_frame(const model::Stack& stack);
 bool is_in_collate(const model::Stack& from_fetch);

@@ -7,13 +7,13 @@
 #include "base/text.h"
 #include "diagnose/libraries.h"
 #include "diagnose/source_code.h"
+#include "diagnose/thresholds.h"
 
 namespace stoker::diagnose {
 namespace {
 
 using model::Span;
 using model::SpanKind;
-using model::ThreadState;
 
 const model::Note* note_about(const model::Process& process, std::string_view topic, int loader) {
   // The latest: a script often peeks at one batch before its loop.
@@ -57,49 +57,6 @@ std::vector<const model::Process*> workers_of(int loader, const model::Run& run,
     if (pids.contains(each.pid)) workers.push_back(&each);
   }
   return workers;
-}
-
-std::vector<LoadingProfile::Line> costliest_lines(const std::map<model::StackId, int>& stacks,
-                                                  const model::StackTable& table, int all_samples) {
-  using Place = std::pair<std::string, int>;
-  std::map<Place, LoadingProfile::Line> lines;
-  for (const auto& [id, count] : largest_first(stacks)) {
-    model::Stack stack = table.stack(id);
-    const int fetch = fetch_frame(stack);
-    const int user = model::innermost_user_frame(stack, fetch);
-    const model::Frame* frame = user < 0 ? nullptr : stack[user];
-    stack.erase(stack.begin(), stack.begin() + fetch);
-    // A comprehension has a frame of its own on its statement's line.
-    const auto place = frame == nullptr ? Place() : Place(frame->file, frame->line);
-    const LoadingProfile::Line line{frame, 0, stack, is_in_collate(stack)};
-    lines.try_emplace(place, line).first->second.share += ratio(count, all_samples);
-  }
-  std::vector<LoadingProfile::Line> sorted;
-  sorted.reserve(lines.size());
-  for (auto& [place, line] : lines) sorted.push_back(std::move(line));
-  std::sort(sorted.begin(), sorted.end(),
-            [](const auto& a, const auto& b) { return a.share > b.share; });
-  return sorted;
-}
-
-LoadingProfile profile_of(const std::vector<const model::Sample*>& samples,
-                          const model::StackTable& table) {
-  LoadingProfile profile;
-  std::map<model::StackId, bool> is_fetching;
-  std::map<model::StackId, int> stacks_waiting_for_disk;
-  for (const model::Sample* sample : samples) {
-    const auto [entry, added] = is_fetching.try_emplace(sample->stack);
-    if (added) entry->second = fetch_frame(table.stack(sample->stack)) >= 0;
-    if (!entry->second) continue;
-    ++profile.samples;
-    ++profile.state_shares[sample->state];
-    ++profile.stacks[sample->stack];
-    if (sample->state == ThreadState::WaitingForDisk) ++stacks_waiting_for_disk[sample->stack];
-  }
-  for (auto& [state, share] : profile.state_shares) share /= profile.samples;
-  profile.lines = costliest_lines(profile.stacks, table, profile.samples);
-  profile.lines_waiting_for_disk = costliest_lines(stacks_waiting_for_disk, table, profile.samples);
-  return profile;
 }
 
 // Gathers from `source` the fetches and samples that fall in `times`.
@@ -163,7 +120,7 @@ void profile_callbacks(Loader& loader, const model::Run& run, const model::Proce
   for (const model::Sample& sample : process.samples) {
     if (times.contains(sample.time)) samples.push_back(&sample);
   }
-  loader.profile = profile_of(samples, run.stacks);
+  loader.profile = profile_of(samples, run.stacks, fetch_frame);
 }
 
 Loader describe_loader(int id, const std::vector<const Pass*>& passes, const model::Run& run,
@@ -210,19 +167,14 @@ Loader describe_loader(int id, const std::vector<const Pass*>& passes, const mod
   std::sort(loader.fetches.begin(), loader.fetches.end(),
             [](const Span* a, const Span* b) { return a->start < b->start; });
   average_fetches(loader, note_about(process, "batch", id));
-  loader.profile = profile_of(samples, run.stacks);
+  loader.profile = profile_of(samples, run.stacks, fetch_frame);
   return loader;
 }
 
 }  // namespace
 
-double LoadingProfile::share_in(ThreadState state) const {
-  const auto found = state_shares.find(state);
-  return found == state_shares.end() ? 0 : found->second;
-}
-
-double LoadingProfile::cpu_share() const {
-  return share_in(ThreadState::Running) + share_in(ThreadState::WaitingForCpu);
+double Loader::usual_handover_ms() const {
+  return threshold::kHandoverMsPerTensor * std::max<double>(tensors_per_batch.value_or(2), 1);
 }
 
 std::vector<Loader> find_loaders(const model::Run& run, const model::Process& process,

@@ -4,29 +4,11 @@
 #include <optional>
 #include <vector>
 
+#include "diagnose/loading_profile.h"
 #include "diagnose/segments.h"
 #include "model/diagnosis.h"
 
 namespace stoker::diagnose {
-
-// Where the time of a loader's fetches goes, by samples.
-struct LoadingProfile {
-  struct Line {
-    const model::Frame* user = nullptr;  // Null if the fetch runs none of the user's code.
-    double share = 0;
-    model::Stack stack;  // Its most frequent, from the fetch inwards.
-    bool in_collate = false;
-  };
-
-  int samples = 0;
-  std::map<model::ThreadState, double> state_shares;
-  std::map<model::StackId, int> stacks;
-  std::vector<Line> lines;  // Costliest first.
-  std::vector<Line> lines_waiting_for_disk;
-
-  double share_in(model::ThreadState state) const;
-  double cpu_share() const;  // On a CPU or waiting for one.
-};
 
 // One loader, over the steady state.
 struct Loader {
@@ -51,6 +33,8 @@ struct Loader {
   std::optional<double> samples_per_batch;
   std::optional<bool> draws_random;
   LoadingProfile profile;
+
+  double usual_handover_ms() const;  // To pass one batch from a worker to the loop.
 
   // As `next(iter(loader))` in a loop does.
   bool abandons_passes() const { return passes * 2 > batches && summary.batches_per_epoch != 1; }

@@ -38,7 +38,8 @@ constexpr int kMostWorkersAdvised = 32;
 constexpr int kManyTensors = 32;         // In one batch.
 constexpr double kTrivialItemMs = 0.02;  // No more than the DataLoader's own overhead.
 constexpr double kHandoverMs = 0.5;      // About what it costs to pass a batch between processes.
-constexpr double kWaitRemoved = 0.65;    // The share of a wait that a fix must take to "remove" it.
+constexpr double kHandoverMsPerTensor = 0.6;
+constexpr double kWaitRemoved = 0.65;  // The share of a wait that a fix must take to "remove" it.
 
 // A shared machine's speed can swing by nearly this much, and that is no warm-up.
 constexpr double kWarmupSlowness = 2;

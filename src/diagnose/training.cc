@@ -7,6 +7,7 @@
 #include "diagnose/exposure.h"
 #include "diagnose/gpu_load.h"
 #include "diagnose/host_load.h"
+#include "diagnose/producers.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -101,6 +102,7 @@ void measure(Training& training) {
   training.ledger = Ledger(training.segments, samples, training.steady.steps, classifier, reader,
                            training.device ? &*training.device : nullptr, traits.on_device);
   charge_anomaly_detection(training);
+  charge_waits_for_producers(training);
   charge_collectives(training);
   settle_exposure(training);
 }

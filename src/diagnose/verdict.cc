@@ -97,7 +97,8 @@ void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
     return ms < threshold::kWorthANote * training.step_ms;
   };
   if (!training.loaders.empty() &&
-      is_small({Work::LoaderWait, Work::FirstBatchWait, Work::LoaderRestart, Work::Sampler})) {
+      is_small({Work::LoaderWait, Work::FirstBatchWait, Work::LoaderRestart, Work::Sampler,
+                Work::ProducerWait})) {
     diagnosis.fine.emplace_back("data loading");
   }
   if (!training.ledger.of(Work::Checkpoint).empty() && is_small({Work::Checkpoint}))

@@ -11,6 +11,7 @@ enum class Work {
   FirstBatchWait,  // For workers that have only just been given their first batch.
   LoaderRestart,
   Sampler,
+  ProducerWait,  // For a thread or process that makes batches without a loader.
   Transfer,
   Forward,
   Backward,
@@ -37,6 +38,7 @@ constexpr model::Bucket bucket_of(Work work) {
   switch (work) {
     case Work::LoaderWait:
     case Work::FirstBatchWait:
+    case Work::ProducerWait:
     case Work::Sampler: return Bucket::DataWait;
     case Work::LoaderRestart: return Bucket::LoaderStart;
     case Work::Transfer: return Bucket::Transfer;

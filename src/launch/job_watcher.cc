@@ -1,9 +1,10 @@
 #include "launch/job_watcher.h"
 
-#include <unistd.h>
-
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <set>
 
 #include "base/secrets.h"
@@ -19,6 +20,7 @@ using model::SpanKind;
 // Workers share a couple of samples per tick, as long as each gets one in so many ticks.
 constexpr int kSharedSamplesPerTick = 2;
 constexpr int kMostTicksPerTurn = 12;
+constexpr int kWaitsPerLookAtThreads = 25;
 
 bool is_training(SpanKind kind) {
   return kind == SpanKind::Batch || kind == SpanKind::Backward || kind == SpanKind::Optimizer;
@@ -114,6 +116,7 @@ void JobWatcher::sample(Watched& watched) {
   watched.sampler.sample(process.samples);
   for (std::size_t i = before; i < process.samples.size(); ++i) {
     if (run_.attached && watched.trains) find_role(watched, process.samples[i]);
+    if (!run_.attached && watched.trains) follow_wait(watched, process.samples[i]);
     if (watched.trains || watched.loads) watched.detail.look_at(process.samples[i], process);
   }
   if (const auto torn = watched.sampler.take_torn_count()) run_.counters["torn_stacks"] += torn;
@@ -125,6 +128,18 @@ void JobWatcher::find_role(Watched& watched, const model::Sample& sample) {
   for (model::StackId id = sample.stack; id != model::kNoStack; id = nodes[id].caller)
     watched.loads |= run_.stacks.frames()[nodes[id].frame].function == "_worker_loop";
   watched.trains = !watched.loads;
+}
+
+// A loop that waits for a thread of the user's own is as slow as that thread's code.
+void JobWatcher::follow_wait(Watched& watched, const model::Sample& sample) {
+  if (sample.thread != watched.pid || sample.state != model::ThreadState::WaitingForLock) return;
+  const model::Stack stack = run_.stacks.stack(sample.stack);
+  const auto in_torch = [](const model::Frame* frame) { return contains(frame->file, "/torch/"); };
+  if (!stack.back()->file.ends_with("/threading.py") ||
+      std::any_of(stack.begin(), stack.end(), in_torch))
+    return;
+  if (++watched.waits_for_threads % kWaitsPerLookAtThreads == 0)
+    watched.sampler.add_busiest_threads();
 }
 
 void JobWatcher::open_new_rings() {

@@ -61,6 +61,7 @@ class JobWatcher {
     bool trains = false;
     bool loads = false;
     ProcessDetail detail;
+    int waits_for_threads = 0;
   };
 
   Watched& watch(int pid);
@@ -70,6 +71,7 @@ class JobWatcher {
   void drain(Watched& watched, bool final);
   void forget(int pid);
   void find_role(Watched& watched, const model::Sample& sample);
+  void follow_wait(Watched& watched, const model::Sample& sample);
 
   model::Run& run_;
   int root_pid_;

@@ -3,11 +3,14 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/statistics.h"
+#include "probe/procfs.h"
 
 namespace stoker::probe {
 namespace {
 
 constexpr std::size_t kMostThreads = 8;
+constexpr std::size_t kMostThreadsByGuess = 5;
 
 }  // namespace
 
@@ -38,6 +41,15 @@ void Sampler::look_for_python() {
 void Sampler::add_thread(int thread) {
   if (reader_ && threads_.size() < kMostThreads && !threads_.contains(thread)) {
     threads_.emplace(thread, Thread{ThreadProbe("", pid_, thread)});
+  }
+}
+
+void Sampler::add_busiest_threads() {
+  if (!reader_ || threads_.size() >= kMostThreadsByGuess) return;
+  const std::vector<int> known = reader_->thread_ids();
+  for (const auto& [thread, time] : largest_first(read_thread_demand("", pid_))) {
+    if (threads_.size() < kMostThreadsByGuess && std::count(known.begin(), known.end(), thread) > 0)
+      add_thread(thread);
   }
 }
 

@@ -25,6 +25,8 @@ class Sampler {
   void watch_collections() { watches_collections_ = true; }
   // The main thread is always sampled.
   void add_thread(int thread);
+  // A few of Python's other threads: those that have used the most CPU.
+  void add_busiest_threads();
 
   void sample(std::vector<model::Sample>& samples);
 

@@ -109,6 +109,19 @@ TEST(Input, AWaitThatTheFetchesCannotExplainIsNotASlowItem) {
   EXPECT_TRUE(contains(job.diagnose().findings.at(0).title, "costly to pass on"));
 }
 
+TEST(Input, WorkersTooBusyToHandOverAreBlamedForTheirLoading) {
+  MadeUpJob job;
+  job.loader(1, 2);
+  for (int step = 0; step < 40; ++step) {
+    job.fetch_in_worker(step % 2, 19, {in_fetch(11)});
+    job.batch(4);
+    job.learn();
+  }
+  const Finding finding = job.diagnose().findings.at(0);
+  EXPECT_EQ(finding.cause, "slow-item");
+  EXPECT_EQ(finding.where->frame.line, 11);
+}
+
 TEST(Input, ALoaderThatKeepsUpOnAverageIsBursty) {
   MadeUpJob job;
   job.loader(1, 1);

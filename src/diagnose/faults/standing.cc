@@ -51,8 +51,12 @@ Standing standing_since(Nanos since, const model::Run& run, const model::Process
   std::map<model::ThreadState, int> states;
   int total = 0;
   int with_gil = 0;
+  int thread = process.pid;
+  for (const model::Span& span : process.spans) {
+    if (span.kind == model::SpanKind::Optimizer) thread = span.thread;
+  }
   for (const model::Sample& sample : process.samples) {
-    if (sample.time < since) continue;
+    if (sample.time < since || sample.thread != thread) continue;
     ++stacks[sample.stack];
     ++states[wants_cpu(sample.state) ? model::ThreadState::Running : sample.state];
     with_gil += sample.gil == model::Gil::Held;

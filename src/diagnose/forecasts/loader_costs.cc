@@ -15,7 +15,6 @@ using model::ThreadState;
 
 constexpr std::size_t kMostFetches = 2000;
 // Typical costs, for when the run shows none.
-constexpr double kHandoverMsPerTensor = 0.6;
 constexpr double kHandoverBytesPerMs = 1e6;
 constexpr forecast::Cost kFork{12};
 constexpr forecast::Cost kStop{0, 6};
@@ -99,8 +98,7 @@ std::vector<double> span_lengths_ms(const Training& training, const Loader& load
 }
 
 void add_handover(forecast::Loader& costs, const Loader& loader, const Training& training) {
-  const double usual_ms =
-      kHandoverMsPerTensor * std::max<double>(loader.tensors_per_batch.value_or(2), 1);
+  const double usual_ms = loader.usual_handover_ms();
   costs.receive_ms = costs.send_ms = usual_ms;
   if (loader.summary.workers == 0) {
     costs.send_ms += batch_bytes(loader, training).value_or(0) / kHandoverBytesPerMs;

@@ -55,6 +55,10 @@ MaybeFinding costly_handover(const Input& input) {
         {fmt::format("Leave them room with torch.set_num_threads({}), or give the job more cores.",
                      threads),
          false, input.wait_ms});
+  } else if (loader.fetch_cpu_ms / loader.summary.workers >
+             threshold::kMostly * (input.use_ms + wait_ms)) {
+    // A worker hands over on a second thread, which its loading keeps from the GIL and the CPU.
+    return std::nullopt;
   } else {
     finding.fixes.push_back(
         {"Send fewer and smaller objects: a few tensors, no lists or strings, and images as uint8.",

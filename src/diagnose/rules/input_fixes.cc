@@ -31,7 +31,9 @@ std::optional<WorkerPlan> plan_more_workers(const Input& input) {
   const double cores = cores_for_this_trainer(input.training);
   const double alone_ms =
       loader.fetch_ms * (1 - loader.profile.share_in(model::ThreadState::WaitingForCpu));
-  if (alone_ms < 2 * threshold::kHandoverMs) return std::nullopt;
+  // Workers must save more than it costs to send their batches and to receive them.
+  if (alone_ms < (loader.summary.workers == 0 ? 3 : 1) * loader.usual_handover_ms())
+    return std::nullopt;
   // However many workers there are, a batch takes as long as the loop does, and as long as the
   // cores need for the loop's work and the loading together.
   const double floor_ms = std::max(input.use_ms, (loader.fetch_cpu_ms + input.use_ms) / cores);
@@ -71,7 +73,8 @@ void offer_more_workers(const Input& input, model::Finding& finding) {
   const std::optional<WorkerPlan> plan = plan_more_workers(input);
   if (plan && plan->saved_ms > kWorthOffering * input.wait_ms) {
     finding.fixes.push_back(more_workers_fix(input, *plan));
-  } else if (input.loader.fetch_ms >= 2 * threshold::kHandoverMs && input.training.host.cores) {
+  } else if (input.loader.fetch_ms >= 3 * input.loader.usual_handover_ms() &&
+             input.training.host.cores) {
     finding.evidence.push_back(fmt::format("more workers would gain little on {} cores",
                                            format_number(*input.training.host.cores)));
   }

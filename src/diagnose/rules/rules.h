@@ -13,6 +13,8 @@ namespace stoker::diagnose::rules {
 using MaybeFinding = std::optional<model::Finding>;
 
 MaybeFinding python_in_step(const Training& training);
+MaybeFinding slow_producer(const Training& training);
+MaybeFinding frequent_evaluation(const Training& training);
 MaybeFinding checkpoint_stall(const Training& training);
 MaybeFinding logging_stall(const Training& training);
 MaybeFinding gc_pauses(const Training& training);

@@ -53,7 +53,7 @@ bool StackReader::is_collecting_garbage() {
   return memory_.peek<std::int32_t>(newest + layout.interpreter.gc + layout.gc_is_collecting) == 1;
 }
 
-std::optional<StackReader::KnownThread> StackReader::find_thread(int thread) {
+std::vector<StackReader::KnownThread> StackReader::list_threads() {
   const Layout& layout = interpreter_.layout;
   const auto pointer = [&](Address at) { return memory_.read<Address>(at).value_or(0); };
   // Both lists have the newest first, so the main interpreter's first thread comes last.
@@ -66,10 +66,23 @@ std::optional<StackReader::KnownThread> StackReader::find_thread(int thread) {
     }
     interpreter = pointer(interpreter + layout.interpreter.next);
   }
-  for (auto each = all.rbegin(); each != all.rend(); ++each) {
-    if (kernel_id(each->state, each->pthread) == thread) return *each;
+  std::reverse(all.begin(), all.end());
+  return all;
+}
+
+std::optional<StackReader::KnownThread> StackReader::find_thread(int thread) {
+  for (const KnownThread& each : list_threads()) {
+    if (kernel_id(each.state, each.pthread) == thread) return each;
   }
   return std::nullopt;
+}
+
+std::vector<int> StackReader::thread_ids() {
+  std::vector<int> ids;
+  for (const KnownThread& each : list_threads()) {
+    if (const auto id = kernel_id(each.state, each.pthread)) ids.push_back(*id);
+  }
+  return ids;
 }
 
 // Python's own record of the kernel's id is missing in 3.10, and stale after a fork in early 3.11.

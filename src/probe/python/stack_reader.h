@@ -30,6 +30,9 @@ class StackReader {
 
   bool is_collecting_garbage();
 
+  // The kernel's ids of the threads that Python knows, oldest first.
+  std::vector<int> thread_ids();
+
  private:
   struct KnownThread {
     Address state = 0;
@@ -44,6 +47,7 @@ class StackReader {
     bool operator==(const RawFrame&) const = default;
   };
 
+  std::vector<KnownThread> list_threads();
   std::optional<KnownThread> find_thread(int thread);
   std::optional<int> kernel_id(Address state, Address pthread);
   bool walk(Address state);
