@@ -4,7 +4,7 @@ import lightning
 import torch
 import torchmetrics
 import torchvision
-from shared import FIXED, photo_folder, tick
+from shared import photo_folder, tick
 from torchvision.transforms import v2
 
 
@@ -27,5 +27,5 @@ class Classifier(lightning.LightningModule):
 torch.set_num_threads(1)
 steps = [v2.RandomResizedCrop(96), v2.ToImage(), v2.ToDtype(torch.float32, scale=True)]
 data = torchvision.datasets.ImageFolder(photo_folder(), v2.Compose(steps))
-loader = torch.utils.data.DataLoader(data, 8, shuffle=True, num_workers=1 if FIXED else 0)
+loader = torch.utils.data.DataLoader(data, 8, shuffle=True, num_workers=0)
 lightning.Trainer(max_epochs=9).fit(Classifier(), loader)

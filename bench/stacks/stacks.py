@@ -1,6 +1,7 @@
 """Runs Stoker on training stacks from PyPI, beside a stopwatch and py-spy, and applies its fix.
 
-A job's `--fixed` form applies the first fix that has been seen for it.
+The fix is the first that Stoker can apply itself; else it is the first of all, which the job's
+`--fixed` form applies.
 """
 
 import argparse
@@ -62,12 +63,22 @@ def examine(script, folder, options):
     if bucket := max(MARKS.keys() & report["ledger_ms"], key=report["ledger_ms"].get, default=None):
         theirs = share_by_py_spy(job, folder, MARKS[bucket])
         print(f"  {bucket}: {report['ledger_ms'][bucket] / mean_ms:.0%}; py-spy {theirs:.0%}")
-    if "FIXED" in script.read_text():
-        gains = [
-            step_ms(job, folder, 3) / step_ms([*job, "--fixed"], folder, 3)
-            for _ in range(options.rounds)
-        ]
-        print(f"  the fix gains {median(gains):.2f}x ({min(gains):.2f} to {max(gains):.2f})")
+    if report["verdict"] == "slow":
+        try_fix(job, folder, report["findings"][0]["fixes"], options.rounds)
+
+
+def try_fix(job, folder, fixes, rounds):
+    fix = next((each for each in fixes if each.get("set")), fixes[0])
+    if fix.get("set"):
+        settings = [f"--set={key}={json.dumps(value)}" for key, value in fix["set"].items()]
+        before, after = ([TOOLS / "stoker", "run", *each, "--", *job] for each in ([], settings))
+    elif "FIXED" in job[1].read_text():
+        before, after = job, [*job, "--fixed"]
+    else:
+        return
+    gains = [step_ms(before, folder, 3) / step_ms(after, folder, 3) for _ in range(rounds)]
+    print(f"  {fix.get('set') or fix['summary']}: {fix['speedup']}")
+    print(f"  it gains {median(gains):.2f}x ({min(gains):.2f} to {max(gains):.2f})")
 
 
 def main():

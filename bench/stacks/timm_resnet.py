@@ -2,7 +2,7 @@
 
 import timm
 import torch
-from shared import FIXED, photo_folder, tick
+from shared import photo_folder, tick
 from timm.data import create_dataset, create_loader
 from timm.optim import create_optimizer_v2
 
@@ -13,7 +13,7 @@ loader = create_loader(
     batch_size=8,
     is_training=True,
     auto_augment="rand-m9-mstd0.5",
-    num_workers=1 if FIXED else 0,
+    num_workers=0,
     persistent_workers=False,
     device=torch.device("cpu"),
 )

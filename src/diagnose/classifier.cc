@@ -4,50 +4,13 @@
 
 #include "base/pattern.h"
 #include "base/text.h"
-#include "diagnose/source_code.h"
+#include "diagnose/statements.h"
 #include "diagnose/thresholds.h"
 
 namespace stoker::diagnose {
 namespace {
 
 using model::ThreadState;
-
-// NumPy and its like release the GIL just as tensor operations do, so only the text tells.
-bool computes_on_host(const Code& code, int line, const std::string& statement) {
-  static const Pattern host(
-      R"(\b(np|numpy|cv2|scipy|sklearn|pd|Image|zlib|lzma|bz2|gzip|hashlib|os|subprocess)\.|\bopen\()");
-  static const Pattern tensors(
-      R"(\b(torch|F|nn|tf|keras|jax|jnp)\.|\.backward\(|\.(cuda|to|item)\()");
-  if (tensors.found_in(statement)) return false;
-  if (host.found_in(statement)) return true;
-  const std::string function = function_around(code, line);
-  return host.found_in(function) && !tensors.found_in(function);
-}
-
-bool copies_to_device(const std::string& statement) {
-  static const Pattern copies(
-      R"(\.(cuda|pin_memory)\(|\.to\(\s*(\w*\.)*(device|dev|gpu|rank|local_rank|""))");
-  return copies.found_in(statement);
-}
-
-// Opening, writing and syncing a file belong to whatever is being written.
-std::optional<Work> output_at(const Code& code, int line, const std::string& statement) {
-  static const Pattern saves(
-      R"(\b(pickle|dill|joblib)\.dumps?\(|\b(torch|j?np)\.save\(|state_dict\(|\.tofile\()");
-  static const Pattern writes(R"(\.(write\w*|flush)\(|\bos\.f(data)?sync\(|\bjson\.dump)");
-  static const Pattern opens(R"(^\s*with\b.*\bopen\()");
-  static const Pattern prints(R"(\bprint\()");
-  if (saves.found_in(statement)) return Work::Checkpoint;
-  if (prints.found_in(statement)) return Work::Logging;
-  if (!writes.found_in(statement) && !opens.found_in(statement)) return std::nullopt;
-  std::string context = block_at(code, line);
-  for (const int opener : enclosing_blocks(code, line)) {
-    if (opens.found_in(code[opener - 1])) context = block_at(code, opener);
-  }
-  if (saves.found_in(context)) return Work::Checkpoint;
-  return writes.found_in(context) || prints.found_in(context) ? std::optional(Work::Logging)
-                                                              : std::nullopt;
-}
 
 bool uses_graphs(const Phase& phase) {
   return phase.framework != nullptr && !phase.framework->is_pytorch();
@@ -68,12 +31,17 @@ void Classifier::study(const model::Sample& sample, const Phase& phase) {
     framework_calls_.insert(reading.user);
   }
   if (phase.work == Work::Backward && reading.named) training_functions_.insert(reading.named_by);
-  if (!phase.is_gap() || reading.work || waits_for_jax(sample, reading, phase)) return;
+  if (!(phase.is_gap() || reading.called_back) || reading.work ||
+      waits_for_jax(sample, reading, phase))
+    return;
   Line& line = lines_[reading.user];
   ++line.samples;
   line.holding_gil += sample.gil == model::Gil::Held;
-  line.asleep += sample.state == ThreadState::Asleep || sample.state == ThreadState::WaitingForDisk;
-  line.in_module = reading.in_module;
+  // Inside a backward pass, a sleep may be a wait for a device or for other ranks.
+  line.asleep += phase.is_gap() && (sample.state == ThreadState::Asleep ||
+                                    sample.state == ThreadState::WaitingForDisk);
+  line.locked += sample.state == ThreadState::WaitingForLock;
+  line.in_model = reading.in_module || !phase.is_gap();
 }
 
 Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool device_is_busy) {
@@ -100,6 +68,13 @@ Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool 
   if (phase.work == Work::Gc && reading.work == Work::Debug) return Work::Debug;
   if (phase.work == Work::Compile || phase.work == Work::Gc) return phase.work;
   if (phase.loader != 0) return reading.in_sampler ? Work::Sampler : phase.work;
+  // The user's own hooks, autograd functions and optimizers may be slow Python.
+  if (reading.called_back && (phase.work == Work::Backward || phase.work == Work::Optimizer)) {
+    const bool is_python = reading.work ? reading.work == Work::Python && reading.in_host_library
+                                        : classify_bare_line(reading, phase) == Work::Python &&
+                                              lines_[reading.user].kind == LineKind::Python;
+    if (is_python) return Work::Python;
+  }
   // A compiled backward pass is compiled when it first runs, and hooks can do anything.
   const bool intrudes = reading.work == Work::Compile || reading.work == Work::Debug ||
                         (reading.work == Work::Logging && phase.work != Work::Checkpoint);
@@ -108,6 +83,10 @@ Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool 
 
 Work Classifier::classify_in_gap(const StackReading& reading, const Phase& phase) {
   if (reading.waits_on_queue && traits_.loads_in_background) return Work::LoaderWait;
+  if (reading.makes_json &&
+      !is_text_for_output(code_of(sources_, reading.user->file), reading.user->line) &&
+      reading.named != Work::Logging)
+    return Work::Python;
   const Work work = uses_graphs(phase) ? classify_beside_graphs(reading, phase)
                     : reading.work     ? *reading.work
                                        : classify_bare_line(reading, phase);
@@ -206,12 +185,16 @@ Classifier::LineKind Classifier::kind_of(const model::Frame& frame, const Line& 
   if (!traits_.has_optimizer_spans && uses_gradients.found_in(statement))
     return LineKind::WeightUpdate;
 
-  const double gil_share = line.in_module ? threshold::kGilShareInModel : threshold::kGilShare;
+  const double gil_share = line.in_model ? threshold::kGilShareInModel : threshold::kGilShare;
   const bool interprets =
       line.holding_gil >= gil_share * line.samples &&
       line.holding_gil * traits_.sample_ms_per_batch >= threshold::kPythonMsPerBatch;
   if (interprets || line.asleep >= threshold::kAsleepShare * line.samples) return LineKind::Python;
-  if (computes_on_host(code, frame.line, statement)) return LineKind::Python;
+  // Tensor operations wait at locks too, for their threads.
+  static const Pattern takes(R"(\.(get|acquire)\()");
+  if (line.locked >= threshold::kAsleepShare * line.samples && takes.found_in(statement))
+    return LineKind::Python;
+  if (computes_on_host(code, frame.line, line.in_model)) return LineKind::Python;
   return traits_.on_device && copies_to_device(statement) ? LineKind::Copy
                                                           : LineKind::TensorOperation;
 }

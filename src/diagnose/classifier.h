@@ -35,7 +35,8 @@ class Classifier {
     int samples = 0;
     int holding_gil = 0;
     int asleep = 0;
-    bool in_module = false;
+    int locked = 0;
+    bool in_model = false;
     std::optional<LineKind> kind;
   };
 

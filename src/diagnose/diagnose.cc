@@ -102,7 +102,7 @@ void add_hang(const Runs& runs, Diagnosis& diagnosis) {
     ended_by_itself &=
         ending && ending->exit_code == 0 && !ending->interrupted && !ending->stopped_by_stoker;
     standings.insert(standings.end(), run.standings.begin(), run.standings.end());
-    if (!hang) hang = run.stuck_loader;
+    if (!hang) hang = run.hang;
   }
   if (!hang) hang = stuck_ranks(standings);
   if (!hang || ended_by_itself) return;

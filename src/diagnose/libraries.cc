@@ -112,10 +112,17 @@ bool is_graph_framework(const model::Frame& frame) {
 }
 
 bool is_host_library(const model::Frame& frame) {
+  const std::string_view path = library_path(frame);
+  return is_host_package(path.substr(0, path.find_first_of("/.")));
+}
+
+bool is_host_package(std::string_view name) {
   static const Pattern host(
-      R"(^(numpy|scipy|sklearn|skimage|pandas|PIL|cv2|librosa|nltk|json|re|http|urllib3?|requests)/)"
-      R"(|^(copy|re|random|statistics|subprocess|socket|gzip|zipfile|pickle|difflib|fractions)\.py)");
-  return host.found_in(library_path(frame));
+      R"(^(numpy|scipy|sklearn|skimage|pandas|polars|pyarrow|PIL|cv2|librosa|soundfile|nltk|h5py)"
+      R"(|lmdb|faiss|shapely|rdkit|pycocotools|tokenizers|sentencepiece|mujoco|lz4|zstandard)"
+      R"(|json|re|http|urllib3?|requests|copy|random|statistics|subprocess|socket|sqlite3|gzip)"
+      R"(|zlib|lzma|bz2|hashlib|zipfile|pickle|difflib|fractions)$)");
+  return host.found_in(name);
 }
 
 bool is_module_call(const model::Frame& frame) {
@@ -135,6 +142,12 @@ bool is_thread_wait(const model::Frame& frame) {
   static const Pattern threads(
       R"(^(threading\.py|queue\.py|concurrent/|multiprocessing/|asyncio/|selectors\.py))");
   return threads.found_in(library_path(frame));
+}
+
+bool is_lock_between_processes(const model::Frame& frame) {
+  static const Pattern locks(
+      R"(^(multiprocessing/(synchronize|managers)\.py|filelock/|fasteners/|portalocker/).*:(__enter__|_?acquire|lock)$)");
+  return locks.found_in(std::string(library_path(frame)) + ":" + frame.function);
 }
 
 int bootstrap_frame(const model::Stack& stack) {

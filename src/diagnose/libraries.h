@@ -19,10 +19,12 @@ bool is_graph_framework(const model::Frame& frame);
 
 // Computes on the CPU wherever the model is: NumPy, Pillow, most of the standard library.
 bool is_host_library(const model::Frame& frame);
+bool is_host_package(std::string_view name);
 
 bool is_module_call(const model::Frame& frame);
 bool is_queue_wait(const model::Frame& frame);
 bool is_thread_wait(const model::Frame& frame);
+bool is_lock_between_processes(const model::Frame& frame);
 
 // The position of the frame in which a thread or a child process begins its own work, or -1.
 int bootstrap_frame(const model::Stack& stack);

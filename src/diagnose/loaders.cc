@@ -123,6 +123,17 @@ void profile_callbacks(Loader& loader, const model::Run& run, const model::Proce
   loader.profile = profile_of(samples, run.stacks, fetch_frame);
 }
 
+double share_at_shared_locks(const LoadingProfile& profile, const model::StackTable& table) {
+  int samples = 0;
+  for (const auto& [id, count] : profile.stacks) {
+    const model::Stack stack = table.stack(id);
+    if (std::any_of(stack.begin() + fetch_frame(stack), stack.end(),
+                    [](const model::Frame* frame) { return is_lock_between_processes(*frame); }))
+      samples += count;
+  }
+  return ratio(samples, profile.samples);
+}
+
 Loader describe_loader(int id, const std::vector<const Pass*>& passes, const model::Run& run,
                        const model::Process& process, const Steps& steps, Interval window) {
   Loader loader{.id = id, .workers = workers_of(id, run, process)};
@@ -168,6 +179,9 @@ Loader describe_loader(int id, const std::vector<const Pass*>& passes, const mod
             [](const Span* a, const Span* b) { return a->start < b->start; });
   average_fetches(loader, note_about(process, "batch", id));
   loader.profile = profile_of(samples, run.stacks, fetch_frame);
+  loader.workers_take_turns =
+      loader.summary.workers > 1 &&
+      share_at_shared_locks(loader.profile, run.stacks) > threshold::kWorkersTakingTurns;
   return loader;
 }
 

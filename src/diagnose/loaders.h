@@ -17,9 +17,10 @@ struct Loader {
   std::optional<model::Location> iterated_at;
   std::optional<std::int64_t> tensors_per_batch;
   std::vector<const model::Process*> workers;
-  bool is_tf_data = false;     // Its fetches are the calls that it makes to Python, if any.
-  bool is_adopted = false;     // Not a DataLoader, so settings cannot reach it.
-  bool in_background = false;  // Read by another thread than the training one.
+  bool is_tf_data = false;          // Its fetches are the calls that it makes to Python, if any.
+  bool is_adopted = false;          // Not a DataLoader, so settings cannot reach it.
+  bool in_background = false;       // Read by another thread than the training one.
+  bool workers_take_turns = false;  // At a lock that they share, so that more would not help.
 
   int batches = 0;
   int training_batches = 0;

@@ -1,6 +1,7 @@
 #include "diagnose/producers.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/statistics.h"
 #include "diagnose/libraries.h"
@@ -10,9 +11,13 @@ namespace stoker::diagnose {
 namespace {
 
 bool waits_for_producer(const Charge& charge, const model::StackTable& table) {
-  if (charge.work != Work::Python) return false;
   const model::Stack stack = table.stack(charge.stack);
-  return !stack.empty() && is_thread_wait(*stack.back()) &&
+  if (charge.work != Work::Python || stack.empty()) return false;
+  const auto locked = charge.samples_by_state.find(model::ThreadState::WaitingForLock);
+  const bool waits_in_native_code = stack.back() == charge.user &&
+                                    locked != charge.samples_by_state.end() &&
+                                    locked->second >= threshold::kAsleepShare * charge.samples;
+  return (waits_in_native_code || is_thread_wait(*stack.back())) &&
          std::none_of(stack.begin(), stack.end(),
                       [](const model::Frame* frame) { return is_graph_framework(*frame); });
 }
@@ -54,7 +59,9 @@ void keep_the_busy(std::vector<const model::Sample*>& samples) {
   if (!std::all_of(samples.begin(), samples.end(), rests)) std::erase_if(samples, rests);
 }
 
-Work work_of_producers(const LoadingProfile& profile, const model::StackTable& table) {
+}  // namespace
+
+Work work_of_helpers(const LoadingProfile& profile, const model::StackTable& table) {
   StackReader reader(table, std::nullopt, false);
   std::map<Work, int> samples;
   for (const auto& [stack, count] : profile.stacks) {
@@ -68,8 +75,6 @@ Work work_of_producers(const LoadingProfile& profile, const model::StackTable& t
   return largest_first(samples).front().first;
 }
 
-}  // namespace
-
 void charge_waits_for_producers(Training& training) {
   const model::StackTable& table = training.run.stacks;
   const auto is_wait = [&](const Charge& charge) { return waits_for_producer(charge, table); };
@@ -78,9 +83,43 @@ void charge_waits_for_producers(Training& training) {
   keep_the_busy(samples);
   LoadingProfile profile = profile_of(samples, table, producing_frame);
   if (profile.samples < threshold::kFewestSamples) return;
-  const Work work = work_of_producers(profile, table);
+  const Work work = work_of_helpers(profile, table);
   training.ledger.relabel(is_wait, work);
   if (work == Work::ProducerWait) training.producers = std::move(profile);
+}
+
+void charge_waits_for_gil(Training& training) {
+  if (!training.steps.framework.is_pytorch()) return;
+  // On a device, the loop sleeps through a backward pass in any case.
+  const auto is_model = [&](const Charge& charge) {
+    return is_model_work(charge.work) &&
+           (training.device_name.empty() || charge.work != Work::Backward);
+  };
+  std::vector<const model::Sample*> holders;
+  std::vector<Interval> held;
+  for (const model::Sample& sample : training.process.samples) {
+    if (sample.thread == training.steps.thread || sample.gil != model::Gil::Held ||
+        !training.steady.window.contains(sample.time))
+      continue;
+    holders.push_back(&sample);
+    held.push_back({sample.time - kMillisecond, sample.time + kMillisecond});
+  }
+  training.gil_holders = profile_of(holders, training.run.stacks, bootstrap_frame);
+  if (training.gil_holders.samples < threshold::kFewestSamples) return;
+
+  const IntervalSet times(std::move(held));
+  std::set<model::StackId> in_model;
+  for (const Charge* charge : training.ledger.where(is_model)) in_model.insert(charge->stack);
+  int samples = 0;
+  int stalled = 0;
+  for (const model::Sample& sample : training.process.samples) {
+    if (sample.thread != training.steps.thread || !in_model.contains(sample.stack) ||
+        !training.steady.window.contains(sample.time))
+      continue;
+    ++samples;
+    stalled += sample.state == model::ThreadState::WaitingForLock && times.contains(sample.time);
+  }
+  training.ledger.reassign(is_model, Work::GilWait, ratio(stalled, samples));
 }
 
 }  // namespace stoker::diagnose

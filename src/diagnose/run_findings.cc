@@ -122,7 +122,8 @@ RunFindings examine_run(const model::Run& run, const Options& options, bool in_f
   if (found.ranks.empty())
     found.without_steps = without_steady_state(run, found.steps_seen, options.state);
   found.standings = standings_of_ranks(run);
-  found.stuck_loader = stuck_loader(run);
+  found.hang = stuck_loader(run);
+  if (!found.hang) found.hang = stuck_loop(run);
   return found;
 }
 

@@ -19,7 +19,7 @@ struct RunFindings {
   std::size_t steps_seen = 0;
   std::optional<model::Diagnosis> without_steps;  // If there are no ranks.
   std::vector<RankStanding> standings;
-  std::optional<model::Finding> stuck_loader;
+  std::optional<model::Finding> hang;
   model::JobSummary job;
   std::map<std::string, std::int64_t> counters;
   std::optional<double> collective_timeout_s;

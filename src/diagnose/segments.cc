@@ -152,7 +152,8 @@ void note_neighbours(Iterator first, Iterator last, Work Phase::*side) {
 
 }  // namespace
 
-std::vector<Segment> cut_into_segments(const model::Process& process, const Steps& steps,
+std::vector<Segment> cut_into_segments(const model::StackTable& stacks,
+                                       const model::Process& process, const Steps& steps,
                                        const FetchStarts& fetch_starts, Interval window) {
   SpanReader reader(fetch_starts);
   for (const Span& span : process.spans) {
@@ -161,7 +162,8 @@ std::vector<Segment> cut_into_segments(const model::Process& process, const Step
   }
   std::vector<Segment> segments = flatten(reader.nested(), window);
   if (steps.framework.is_jax())
-    segments = with_background(segments, frameworks::background_work(process, steps, window).time);
+    segments =
+        with_background(segments, frameworks::background_work(stacks, process, steps, window).time);
   for (Segment& segment : segments) {
     segment.phase.framework = &steps.framework;
     segment.phase.evaluating = steps.evaluation.contains(segment.time.start);

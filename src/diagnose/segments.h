@@ -33,7 +33,8 @@ struct Segment {
 using FetchStarts = std::map<int, std::vector<Nanos>>;
 
 // Cuts `window` into consecutive segments, each under its innermost span.
-std::vector<Segment> cut_into_segments(const model::Process& process, const Steps& steps,
+std::vector<Segment> cut_into_segments(const model::StackTable& stacks,
+                                       const model::Process& process, const Steps& steps,
                                        const FetchStarts& fetch_starts, Interval window);
 
 }  // namespace stoker::diagnose

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/pattern.h"
+#include "base/text.h"
 #include "diagnose/libraries.h"
 
 namespace stoker::diagnose {
@@ -75,10 +76,13 @@ StackReading StackReader::read(const model::Stack& stack) {
         i < user && work == Work::Logging && !frame.file.ends_with("logging/__init__.py");
     if (work && claims_callees(*work) && !wraps_the_loop) {
       reading.work = work;
+      reading.makes_json = user >= 0 && i == user + 1 && frame.function == "dumps";
       return reading;
     }
     reading.in_module |= is_module_call(frame);
     if (i <= user) {
+      reading.called_back |=
+          (work == Work::Backward || work == Work::Optimizer) && contains(frame.file, "/torch/");
       if (!reading.in_module && model::is_user_file(frame.file)) {
         if (const auto named = work_named(frame.function)) {
           reading.named = named;

@@ -29,6 +29,7 @@ constexpr double kAsleepShare = 0.70;
 
 // Shares of loading time.
 constexpr double kStarvedWorkers = 0.40;
+constexpr double kWorkersTakingTurns = 0.30;
 constexpr double kMostly = 0.50;
 
 constexpr double kThrottledShare = 0.15;

@@ -77,7 +77,7 @@ void measure(Training& training) {
   training.step_ms = training.per_step(to_ms(window.length()));
   training.host = host_load(training.run, window);
   training.loaders = find_loaders(training.run, training.process, training.steps, window);
-  training.segments = cut_into_segments(training.process, training.steps,
+  training.segments = cut_into_segments(training.run.stacks, training.process, training.steps,
                                         fetch_starts_of(training.loaders), window);
   time_device(training);
   if (!training.device_name.empty()) training.gpu = gpu_of(training.run, training.process, window);
@@ -103,6 +103,7 @@ void measure(Training& training) {
                            training.device ? &*training.device : nullptr, traits.on_device);
   charge_anomaly_detection(training);
   charge_waits_for_producers(training);
+  charge_waits_for_gil(training);
   charge_collectives(training);
   settle_exposure(training);
 }

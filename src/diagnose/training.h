@@ -21,8 +21,9 @@ struct Training {
 
   double step_ms = 0;
   std::vector<Loader> loaders;  // The main one first.
-  LoadingProfile producers;     // The user's own threads and processes that the loop waits for.
-  std::string device_name;      // Empty for a job on the CPU.
+  LoadingProfile gil_holders;
+  LoadingProfile producers;  // The user's own threads and processes that the loop waits for.
+  std::string device_name;   // Empty for a job on the CPU.
   std::optional<DeviceTimeline> device;
   std::vector<Segment> segments;
   Ledger ledger;

@@ -25,6 +25,7 @@ enum class Work {
   Compile,
   Debug,
   Python,
+  GilWait,
   Unexplained,
 };
 
@@ -53,6 +54,7 @@ constexpr model::Bucket bucket_of(Work work) {
     case Work::Gc: return Bucket::Gc;
     case Work::Compile: return Bucket::Compile;
     case Work::Debug: return Bucket::Debug;
+    case Work::GilWait:
     case Work::Python: return Bucket::UserCode;
     case Work::Unexplained: break;
   }

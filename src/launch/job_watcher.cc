@@ -20,7 +20,10 @@ using model::SpanKind;
 // Workers share a couple of samples per tick, as long as each gets one in so many ticks.
 constexpr int kSharedSamplesPerTick = 2;
 constexpr int kMostTicksPerTurn = 12;
-constexpr int kWaitsPerLookAtThreads = 25;
+// Other threads are sampled once the loop has waited in over a tenth of its samples for a while.
+constexpr int kWeightOfWait = 10;
+constexpr int kWaitingWorthALook = 150;
+constexpr Nanos kLookAtThreadsEvery = 2 * kSecond;
 
 bool is_training(SpanKind kind) {
   return kind == SpanKind::Batch || kind == SpanKind::Backward || kind == SpanKind::Optimizer;
@@ -130,16 +133,22 @@ void JobWatcher::find_role(Watched& watched, const model::Sample& sample) {
   watched.trains = !watched.loads;
 }
 
-// A loop that waits for a thread of the user's own is as slow as that thread's code.
+// A loop that waits for another thread, or for the GIL, is as slow as that thread's code.
 void JobWatcher::follow_wait(Watched& watched, const model::Sample& sample) {
-  if (sample.thread != watched.pid || sample.state != model::ThreadState::WaitingForLock) return;
-  const model::Stack stack = run_.stacks.stack(sample.stack);
-  const auto in_torch = [](const model::Frame* frame) { return contains(frame->file, "/torch/"); };
-  if (!stack.back()->file.ends_with("/threading.py") ||
-      std::any_of(stack.begin(), stack.end(), in_torch))
-    return;
-  if (++watched.waits_for_threads % kWaitsPerLookAtThreads == 0)
-    watched.sampler.add_busiest_threads();
+  if (sample.thread != watched.pid || sample.time < watched.next_look_at_threads) return;
+  watched.waiting = std::max(watched.waiting - 1, 0);
+  if (sample.state != model::ThreadState::WaitingForLock) return;
+  for (const model::Frame* frame : run_.stacks.stack(sample.stack)) {
+    for (const char* waits_by_design :
+         {"/torch/utils/data/", "/torch/autograd/", "/torch/distributed/", "/tensorflow/"}) {
+      if (contains(frame->file, waits_by_design)) return;
+    }
+  }
+  watched.waiting += kWeightOfWait;
+  if (watched.waiting < kWaitingWorthALook) return;
+  watched.waiting = 0;
+  watched.next_look_at_threads = sample.time + kLookAtThreadsEvery;
+  watched.sampler.add_busiest_threads();
 }
 
 void JobWatcher::open_new_rings() {

@@ -61,7 +61,8 @@ class JobWatcher {
     bool trains = false;
     bool loads = false;
     ProcessDetail detail;
-    int waits_for_threads = 0;
+    int waiting = 0;
+    Nanos next_look_at_threads = 0;
   };
 
   Watched& watch(int pid);

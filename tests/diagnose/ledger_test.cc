@@ -61,6 +61,37 @@ TEST(Ledger, NumPyIsToldFromTensorsByTheText) {
   EXPECT_EQ(bucket_for({{user(1)}}, "y = np.sort(x)", true), "user_code");
 }
 
+TEST(Ledger, NativeHostCodeIsKnownByItsImport) {
+  const std::string imports =
+      "import torch.nn\nfrom scipy.optimize import (\n  a,\n  b as match)\n";
+  EXPECT_EQ(bucket_for({{user(5)}}, imports + "y = match(x)", true), "user_code");
+  EXPECT_EQ(bucket_for({{user(5)}}, imports + "y = x.match(w)", true), "forward");
+  EXPECT_EQ(bucket_for({{user(2)}}, "import cv2 as cv\ny = cv.blur(x)", true), "user_code");
+}
+
+TEST(Ledger, AScalarFromNumPyLeavesALineATensorOperation) {
+  EXPECT_EQ(bucket_for({{user(1)}}, "y = q @ k / np.sqrt(size)", true), "forward");
+}
+
+TEST(Ledger, JsonIsLoggingOnlyWhereSomethingIsWritten) {
+  const Doing dumping{{user(1), {"/usr/lib/python3.12/json/__init__.py", 1, "dumps"}}};
+  EXPECT_EQ(bucket_for(dumping, "s = json.dumps(h)\nf.write(s)"), "logging");
+  EXPECT_EQ(bucket_for(dumping, "row = json.loads(json.dumps(h))"), "user_code");
+}
+
+TEST(Ledger, TheUsersPythonInsideABackwardPassIsNotTheModels) {
+  for (const auto gil : {model::Gil::Held, model::Gil::Released}) {
+    MadeUpJob job;
+    const Frames in_hook = {user(1), library("torch/_tensor.py", "backward"), user(7, "hook")};
+    for (int step = 0; step < 40; ++step) {
+      job.spend(5, in_model());
+      job.span(SpanKind::Backward, 10, 0, 0, {in_hook, gil});
+    }
+    EXPECT_EQ(job.diagnose().findings.at(0).cause,
+              gil == model::Gil::Held ? "python-in-step" : "model-bound");
+  }
+}
+
 TEST(Ledger, LibrariesAreKnownByTheirFiles) {
   EXPECT_EQ(bucket_for({{user(1), library("wandb/sdk/wandb_run.py", "log")}}), "logging");
   EXPECT_EQ(bucket_for({{user(1), library("safetensors/torch.py", "save_file")}}), "checkpoint");

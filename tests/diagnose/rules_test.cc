@@ -64,6 +64,17 @@ TEST(Input, WaitingWorkersNeedNoCores) {
   EXPECT_EQ(finding_for_workers(on_host(2), 1, {in_fetch(11, Asleep)}).cause, "too-few-workers");
 }
 
+TEST(Input, WorkersThatTakeTurnsAtALockAreNotTooFew) {
+  Doing locked = in_fetch(11, WaitingForLock);
+  locked.stack.push_back({"/usr/lib/python3.12/multiprocessing/synchronize.py", 1, "__enter__"});
+  const Finding finding = finding_for_workers(on_host(8), 2, {locked, in_fetch(12, Asleep)});
+  EXPECT_EQ(finding.cause, "slow-item");
+  for (const model::Fix& fix : finding.fixes) {
+    EXPECT_FALSE(contains(fix.summary, "num_workers"));
+    EXPECT_FALSE(fix.forecast);
+  }
+}
+
 TEST(Input, WaitingForADiskIsNotASlowItem) {
   EXPECT_EQ(finding_for_workers(on_host(8), 1, {in_fetch(11, WaitingForDisk)}).cause,
             "slow-storage");

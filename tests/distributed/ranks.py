@@ -117,6 +117,9 @@ def train(rank=None, size=None):
             if "accumulate" not in PLANTED or step % 4 == 0:
                 optimizer.step()
                 optimizer.zero_grad()
+            if "barrier" in PLANTED:
+                time.sleep(0.06 if rank == 1 else 0)  # barrier
+                dist.barrier()
         if "uneven" in PLANTED:
             dist.monitored_barrier()  # uneven
         if "validation" in PLANTED and epoch == 0 and rank == 0:

@@ -55,6 +55,14 @@ def test_other_sound_jobs_are_not_flagged(work, planted):
     assert not {"straggler", "unsharded-data", "stale-shuffle"} & set(causes(report))
 
 
+@slow
+def test_a_wait_at_a_barrier_is_forecast_to_go_with_its_cause(work):
+    (finding,) = problems(run(work, torchrun("barrier"))[1])
+    assert (finding["cause"], finding["where"]["line"]) == ("straggler", line_marked("barrier"))
+    # Steps of 50 ms, and 60 ms more on one rank.
+    assert finding["fixes"][0]["speedup"]["expected"] == pytest.approx(2.1, rel=0.2)
+
+
 @pytest.mark.parametrize("planted", [pytest.param("slow-data", marks=slow), "slow-backward"])
 def test_the_straggler_is_named_with_its_line(work, planted):
     report = run(work, torchrun(planted))[1]

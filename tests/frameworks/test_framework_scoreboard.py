@@ -18,6 +18,8 @@ SLOW = {
     "tf_recompilation_scalar": "as a tensor",
     "tf_slow_transfer_feed": "NumPy",
     "jax_python_in_step_one_hot": "jax.jit",
+    "tf_python_in_step_predict": "predict_on_batch",
+    "jax_slow_item_thread": "cheaper",
     "jax_eager_step": "jax.jit",
     "jax_recompilation_shapes": "fixed shapes",
     "lightning_checkpoint_stall": "every_n_train_steps",

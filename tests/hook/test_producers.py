@@ -1,4 +1,4 @@
-"""Loops that are fed by threads and processes of the user's own, or held up by evaluation."""
+"""Loops that are fed by threads and processes of the user's own, or held up by other work."""
 
 import pytest
 
@@ -15,6 +15,7 @@ MAKERS = """
     def write(_):
         torch.save(torch.ones(5_000_000), "weights.pt")
         return numpy.ones((4, 8), "f4")
+    saver = ThreadPoolExecutor(1)
     model, optimizer = small()
 """
 
@@ -25,7 +26,11 @@ MAKERS = """
         ("(pool := multiprocessing.Pool(1)).imap(compute", "slow-item", "numpy.sort"),
         ("ThreadPoolExecutor(1).map(compute", "slow-item", "numpy.sort"),
         ("ThreadPoolExecutor(1).map(download", "too-few-workers", "sleep(0.05)"),
-        ("ThreadPoolExecutor(1).map(write", "checkpoint-stall", "for x in"),
+        (
+            "map(lambda n: saver.submit(write, n).result()",
+            "checkpoint-stall",
+            "map(",
+        ),
     ],
 )
 def test_a_wait_for_a_helper_is_blamed_on_what_the_helper_does(work, results, cause, line):
@@ -39,6 +44,40 @@ def test_a_wait_for_a_helper_is_blamed_on_what_the_helper_does(work, results, ca
     assert (finding["cause"], finding["where"]["line"]) == (cause, work.line_of(line))
     bucket = "checkpoint" if cause == "checkpoint-stall" else "data_wait"
     assert report["ledger_ms"][bucket] == pytest.approx(finding["cost_ms"], rel=0.01)
+
+
+def test_a_wait_in_a_native_queue_is_not_the_models_time(work):
+    report = work.diagnose(
+        f"""{MAKERS}
+    import queue
+    batches = queue.SimpleQueue()
+    ThreadPoolExecutor(1).map(lambda n: batches.put(compute(n)), range(60))
+    for _ in range(60):
+        x = batches.get()
+        learn(model, optimizer, torch.from_numpy(x))
+    """
+    )
+    finding = report["findings"][0]
+    assert (finding["cause"], finding["where"]["line"]) == ("slow-item", work.line_of("numpy.sort"))
+
+
+def test_a_thread_that_keeps_the_gil_is_named(work):
+    report = work.diagnose(
+        """
+        import threading
+        def watch():
+            while not done: sum(range(1000))
+        done = False
+        model, optimizer = small()
+        threading.Thread(target=watch).start()
+        for _ in range(30):
+            learn(model, optimizer, torch.ones(4, 8))
+        done = True
+        """
+    )
+    finding = report["findings"][0]
+    assert finding["cause"] == "python-in-step"
+    assert finding["where"]["line"] == work.line_of("while not done")
 
 
 def test_evaluation_that_outweighs_training_is_noted_and_cheap_items_get_no_workers(work):
@@ -57,3 +96,25 @@ def test_evaluation_that_outweighs_training_is_noted_and_cheap_items_get_no_work
     assert "too-few-workers" not in findings
     assert findings["frequent-evaluation"]["severity"] == "note"
     assert findings["frequent-evaluation"]["where"]["line"] == work.line_of("in held_out")
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_hung"),
+    [
+        ("queue.Queue().get(timeout=5)", True),
+        ("subprocess.run([sys.executable, '-c', 'while True: pass'], timeout=5)", False),
+    ],
+)
+def test_a_lone_loop_is_hung_only_if_nothing_in_the_job_works(work, ending, is_hung):
+    job = work.torch_script(
+        f"""
+        import queue, subprocess
+        model, optimizer = small()
+        for _ in range(20):
+            learn(model, optimizer, torch.ones(4, 8))
+        {ending}
+        """
+    )
+    said = work.call(work.watched(job, "--hang-after", "3")).stderr
+    assert ("stoker: HUNG" in said) == is_hung
+    assert (f"job.py:{work.line_of(ending)}, in threading.py" in said) == is_hung

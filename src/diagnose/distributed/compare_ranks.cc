@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/pattern.h"
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -95,6 +96,12 @@ model::Finding communication_finding(const CollectiveTime& time, double cost_ms,
       are_dated ? "this is the transfer itself, without the wait for other ranks"
                 : "every rank spends at least this long in them, which includes any wait that "
                   "moves from rank to rank");
+  static const Pattern sends_objects(R"(\w+_object(_list)?\()");
+  if (time.where && sends_objects.found_in(time.where->text)) {
+    finding.fixes.push_back(
+        {"This pickles Python objects: send tensors, or do it once per epoch.", false, cost_ms});
+    return finding;
+  }
   if (time.reductions_per_step > 1.5) {
     finding.title = "Gradients are all-reduced on every accumulation step";
     finding.evidence.push_back(fmt::format("there are {} all-reduces for each update",

@@ -38,6 +38,10 @@ std::string Forecaster::fault() const {
   const double wait_ms = exposed_ms(training().ledger.of(Work::LoaderWait));
   if (!replays_loader && wait_ms > threshold::kProblem * training().step_ms)
     return "the loop waits for a loader whose batches' costs were not seen";
+  if (exposed_ms(training().ledger.of(Work::GilWait)) > threshold::kWorthANote * training().step_ms)
+    return "threads contend for the GIL, which is not replayed";
+  if (!training().loaders.empty() && training().loaders.front().workers_take_turns)
+    return "the workers wait for one another, which is not replayed";
   if (exposed_ms(training().ledger.of(Work::ProducerWait)) > 0)
     return "the loop waits for threads or processes whose batches' costs were not seen";
   return "";

@@ -40,15 +40,22 @@ std::optional<int> workers_in(const forecast::Settings& settings) {
 void refine_workers(Fix& fix, const Loader& loader, const Forecaster& forecaster) {
   const forecast::Settings named = settings_named_in(fix, &loader, forecaster.training());
   const std::optional<int> index = forecaster.replay().index_of(loader);
-  const std::optional<Change> change = change_for(named, forecaster.replay());
+  std::optional<Change> change = change_for(named, forecaster.replay());
   const int advised = workers_in(named).value_or(0);
   if (advised == 0 || !index || !change || forecaster.training().trace != nullptr) return;
   const int best = best_workers(forecaster, *index, *change);
   const int current = loader.summary.workers;
-  if (best == 0 || (best - current) * (advised - current) <= 0) return;
+  const bool agrees = best > 0 && (best - current) * (advised - current) > 0 &&
+                      may_have_workers(loader, best, forecaster.training());
+  const int count = agrees ? best : advised;
+  std::string words = fmt::format("num_workers={}", count);
+  change->loaders[*index].workers = count;
+  // Workers cannot hide a slow batch that outlasts their queue.
+  for (const auto& [key, depth] : best_settings(forecaster, *index, *change, true)) {
+    if (count > current) words += ", prefetch_factor=" + depth;
+  }
   const std::string old_words = fmt::format("num_workers={}", advised);
-  fix.summary.replace(fix.summary.find(old_words), old_words.size(),
-                      fmt::format("num_workers={}", best));
+  fix.summary.replace(fix.summary.find(old_words), old_words.size(), words);
 }
 
 void attach_settings(Fix& fix, const Loader* loader, const Training& training) {

@@ -72,6 +72,13 @@ double backlog_at_batches_ms(const Training& training) {
   return total_ms(waits) - exposed_ms(waits);
 }
 
+// In the collectives that the loop calls itself, such as a barrier.
+double own_collectives_ms(const Training& training) {
+  return total_ms(training.ledger.where([](const Charge& charge) {
+    return charge.work == Work::Communication && charge.samples > 0;
+  }));
+}
+
 class ScriptWriter {
  public:
   ScriptWriter(const Training& training, const Excerpt& excerpt,
@@ -127,17 +134,30 @@ class ScriptWriter {
     return -1;
   }
 
+  // The rank that comes last shows what they take without a wait, which the replay brings about.
+  double share_of_collectives_spent_waiting() const {
+    const double own_ms = training_.device ? 0 : own_collectives_ms(training_);
+    double least_ms = own_ms;
+    for (const Training* peer : peers_) least_ms = std::min(least_ms, own_collectives_ms(*peer));
+    return ratio(own_ms - least_ms, own_ms);
+  }
+
   void walk() {
     const std::vector<Nanos>& ends = training_.steps.ends;
     auto step_end = std::upper_bound(ends.begin(), ends.end(), excerpt_.time.start);
     auto span = loader_spans_.begin();
+    const double waiting = share_of_collectives_spent_waiting();
     for (const Segment& segment : training_.segments) {
       const Interval time = segment.time.within(excerpt_.time);
       if (time.length() == 0) continue;
       for (; span != loader_spans_.end() && (*span)->start < time.end; ++span) add(**span);
       if (index_of(segment.phase.work, segment.phase.loader) < 0) {
-        for (const auto& [bucket, share] : training_.ledger.shares_in(segment))
-          turn_[kind_of(bucket)] += share * to_ms(time.length());
+        for (const auto& [bucket, share] : training_.ledger.shares_in(segment)) {
+          const double ms = share * to_ms(time.length());
+          const bool meets = bucket == Bucket::Communication && segment.phase.is_gap();
+          turn_[kind_of(bucket)] += meets ? (1 - waiting) * ms : ms;
+          waited_ms_ += meets ? waiting * ms : 0;
+        }
         evaluating_ = segment.phase.evaluating;
         if (segment.phase.work == Work::Backward) last_backward_ = segment.time;
       } else if (training_.trace != nullptr) {

@@ -10,6 +10,7 @@ struct Background {
   Nanos guessed = 0;  // The part that is only an upper bound.
 };
 
-Background background_work(const model::Process& process, const Steps& steps, Interval window);
+Background background_work(const model::StackTable& stacks, const model::Process& process,
+                           const Steps& steps, Interval window);
 
 }  // namespace stoker::diagnose::frameworks

@@ -1,6 +1,7 @@
 #include "diagnose/frameworks/frameworks.h"
 
 #include <algorithm>
+#include "base/text.h"
 
 #include "diagnose/frameworks/advice.h"
 #include "diagnose/frameworks/background.h"
@@ -28,6 +29,29 @@ void explain_pipelines(const Training& training, std::vector<model::Finding>& fi
     std::erase_if(findings,
                   [&](const model::Finding& each) { return each.cost_ms == input.wait_ms; });
     if (rules::MaybeFinding finding = slow_pipeline(input)) findings.push_back(std::move(*finding));
+  }
+}
+
+// Each call builds and traces a pipeline of its own, which shows as several causes at one line.
+void merge_costs_of_predict(const Training& training, std::vector<model::Finding>& findings) {
+  for (const Loader& loader : training.loaders) {
+    const std::optional<model::Location>& where = loader.summary.where;
+    if (!loader.is_tf_data || !where || !contains(where->text, ".predict(") ||
+        loader.passes * 2 <= loader.batches)
+      continue;
+    double cost_ms = 0;
+    std::erase_if(findings, [&](const model::Finding& each) {
+      const bool is_there = each.where && each.where->frame == where->frame;
+      cost_ms += is_there ? each.cost_ms.value_or(0) : 0;
+      return is_there;
+    });
+    findings.push_back({"python-in-step",
+                        "predict() builds an input pipeline on every call",
+                        cost_ms,
+                        where,
+                        {"the model's own work is not counted in this"},
+                        {{"For a single batch, use predict_on_batch(x), or call the model itself.",
+                          false, cost_ms}}});
   }
 }
 
@@ -79,6 +103,7 @@ void add_overheads(const Training& training, std::vector<model::Finding>& findin
 void adapt_findings(const Training& training, std::vector<model::Finding>& findings) {
   if (training.trace != nullptr) return;
   explain_pipelines(training, findings);
+  merge_costs_of_predict(training, findings);
   if (!training.steps.framework.is_pytorch()) {
     for (model::Finding& finding : findings) {
       if (blames_threads(finding)) set_cost(finding, cost_of_threads_ms(training));
@@ -97,7 +122,7 @@ std::string doubt_of_health(const Training& training) {
   }
   if (!training.steps.framework.is_jax()) return "";
   const Interval window = training.steady.window;
-  if (background_work(training.process, training.steps, window).guessed >
+  if (background_work(training.run.stacks, training.process, training.steps, window).guessed >
       threshold::kMostly * window.length()) {
     return "JAX finishes each step before the loop calls the next, so the loop sets the pace, "
            "but by how much could not be measured";

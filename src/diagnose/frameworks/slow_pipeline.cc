@@ -84,6 +84,16 @@ void blame_python(const rules::Input& input, model::Finding& finding) {
 
 // TensorFlow's own threads have no Python stacks, so a stage is named only if it is the only one.
 void blame_stages(const rules::Input& input, model::Finding& finding) {
+  static const Pattern calls_keras(R"(\.(fit|evaluate|predict)\()");
+  if (const auto& source = input.loader.summary.where;
+      source && calls_keras.found_in(source->text)) {
+    finding.title = "Keras is slow to cut the arrays into batches";
+    finding.fixes.push_back(
+        {"Pass a tf.data pipeline that is built once and repeats, with steps_per_epoch; or use "
+         "larger batches.",
+         true, finding.cost_ms});
+    return;
+  }
   const std::vector<model::Location> working = stages_like(input, "Map|Interleave|Filter");
   const std::vector<model::Location> serial = stages_like(input, "^(Map|FlatMap|Interleave)$");
   if (working.size() == 1) {

@@ -55,7 +55,7 @@ MaybeFinding costly_handover(const Input& input) {
         {fmt::format("Leave them room with torch.set_num_threads({}), or give the job more cores.",
                      threads),
          false, input.wait_ms});
-  } else if (loader.fetch_cpu_ms / loader.summary.workers >
+  } else if (loader.profile.cpu_share() * loader.fetch_ms / loader.summary.workers >
              threshold::kMostly * (input.use_ms + wait_ms)) {
     // A worker hands over on a second thread, which its loading keeps from the GIL and the CPU.
     return std::nullopt;

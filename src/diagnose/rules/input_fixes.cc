@@ -28,6 +28,7 @@ double cores_for_this_trainer(const Training& training) {
 
 std::optional<WorkerPlan> plan_more_workers(const Input& input) {
   const Loader& loader = input.loader;
+  if (loader.workers_take_turns) return std::nullopt;
   const double cores = cores_for_this_trainer(input.training);
   const double alone_ms =
       loader.fetch_ms * (1 - loader.profile.share_in(model::ThreadState::WaitingForCpu));

@@ -12,6 +12,7 @@ namespace stoker::diagnose::rules {
 namespace {
 
 constexpr std::size_t kMostModulesNamed = 4;
+constexpr double kLineWorthNaming = 0.25;
 
 std::string describe(const model::ParameterCount& count) {
   std::string trainable = format_number(count.trainable);
@@ -93,6 +94,18 @@ std::string describe_layers(const Training& training) {
   return parts.empty() ? "" : "forward, by kind of layer: " + join(parts, ", ");
 }
 
+// No stack shows what a line with no frame beneath it calls, so the reader is told of a large one.
+std::string describe_own_line(const Training& training) {
+  const std::vector<CostlyLine> lines = costly_lines(training.ledger.where([&](const Charge& each) {
+    const model::Stack stack = training.run.stacks.stack(each.stack);
+    return is_model_work(each.work) && !stack.empty() && stack.back() == each.user;
+  }));
+  if (lines.empty() || lines.front().ms < kLineWorthNaming * training.step_ms) return "";
+  return fmt::format("{} is at {}, taken to be tensor operations: {}", format_ms(lines.front().ms),
+                     short_place(*lines.front().user),
+                     locate(training.run.sources, *lines.front().user).text);
+}
+
 bool mentions(const model::Sources& sources, const Pattern& pattern) {
   return std::any_of(sources.begin(), sources.end(), [&](const auto& file) {
     return pattern.found_in(join(file.second.code, "\n"));
@@ -139,6 +152,8 @@ MaybeFinding model_bound(const Training& training) {
     finding.evidence.push_back(describe_time(training));
   if (training.gpu) suggest_for_gpu(training, *training.gpu, finding);
   if (!training.device) add_if_any(finding.evidence, describe_layers(training));
+  if (!training.device && training.steps.framework.is_pytorch())
+    add_if_any(finding.evidence, describe_own_line(training));
   return finding;
 }
 

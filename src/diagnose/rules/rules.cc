@@ -96,10 +96,11 @@ std::vector<Finding> apply_rules(const Training& training) {
       if (input.wait_ms > 0) add(findings, explain_wait(input));
     }
   }
-  for (const auto rule : {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode,
-                          recompilation, starved_trainer, launch_bound, device_sync, slow_transfer,
-                          op_on_cpu, communication_bound, gpu_shared, gpu_throttled,
-                          swapping_trainer, growing_workers, slow_producer, frequent_evaluation}) {
+  for (const auto rule :
+       {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode, recompilation,
+        starved_trainer, launch_bound, device_sync, slow_transfer, op_on_cpu, communication_bound,
+        gpu_shared, gpu_throttled, swapping_trainer, growing_workers, slow_producer, gil_contention,
+        frequent_evaluation}) {
     add(findings, rule(training));
   }
   if (MaybeFinding fallback = cpu_fallback(training)) {

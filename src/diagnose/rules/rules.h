@@ -14,6 +14,7 @@ using MaybeFinding = std::optional<model::Finding>;
 
 MaybeFinding python_in_step(const Training& training);
 MaybeFinding slow_producer(const Training& training);
+MaybeFinding gil_contention(const Training& training);
 MaybeFinding frequent_evaluation(const Training& training);
 MaybeFinding checkpoint_stall(const Training& training);
 MaybeFinding logging_stall(const Training& training);

@@ -49,6 +49,14 @@ MaybeFinding slow_item_line(const Input& input) {
 MaybeFinding slow_item(const Input& input) {
   const Line* line = line_of_costliest_function(input.loader);
   model::Finding finding = item_finding(input, line);
+  if (input.loader.workers_take_turns) {
+    finding.title = "The workers take turns at a lock";
+    finding.fixes.push_back(
+        {"Give each worker its own handle, opened on first use, and drop the lock. More workers "
+         "would only wait longer.",
+         false, input.wait_ms});
+    return finding;
+  }
   if (input.loader.summary.item_ms.value_or(threshold::kTrivialItemMs) <
       threshold::kTrivialItemMs) {
     finding.title = "Loading items one by one is slow";
