@@ -2,7 +2,7 @@
 
 import torch
 from ignite import engine, metrics
-from shared import FIXED, tick
+from shared import tick
 from sklearn.datasets import load_digits
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
@@ -17,4 +17,4 @@ evaluator = engine.create_supervised_evaluator(model, {"accuracy": metrics.Accur
 validation = DataLoader(data, 512)
 trainer.add_event_handler(engine.Events.EPOCH_COMPLETED, lambda: evaluator.run(validation))
 trainer.add_event_handler(engine.Events.ITERATION_COMPLETED, lambda: tick() or trainer.terminate())
-trainer.run(DataLoader(data, 64, shuffle=True, num_workers=2, persistent_workers=FIXED), 10_000)
+trainer.run(DataLoader(data, 64, shuffle=True, num_workers=2), 10_000)

@@ -5,14 +5,14 @@ The fix is the first that Stoker can apply itself; else it is the first of all, 
 """
 
 import argparse
-import collections
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(sys.executable).parent
@@ -30,17 +30,21 @@ def step_ms(command, folder, seconds):
     return result
 
 
+def share_in_profile(path, marks):
+    """Of the main thread's last 3.5 seconds of training, the samples under any of `marks`."""
+    profile = json.loads(path.read_text())
+    frames = profile["shared"]["frames"]
+    names = [f"{each['file']}:{each['name'].rpartition('.')[2]}" for each in frames]
+    samples = max((each["samples"] for each in profile["profiles"]), key=len)
+    stacks = [" ".join(names[frame] for frame in sample) for sample in samples]
+    end = max(index for index, stack in enumerate(stacks) if re.search("backward|gradient", stack))
+    return mean(any(mark in stack for mark in marks) for stack in stacks[end - 350 : end])
+
+
 def share_by_py_spy(job, folder, marks):
-    """Of the main thread's samples after the first step, those under any of `marks`."""
     options = ["--nonblocking", "--idle", "--format=speedscope", "--output=spy.json"]
     step_ms([TOOLS / "py-spy", "record", *options, "--", *job], folder, 4)
-    profile = json.loads(Path(folder, "spy.json").read_text())
-    names = [f"{each['file']}:{each['name']}" for each in profile["shared"]["frames"]]
-    samples = max((each["samples"] for each in profile["profiles"]), key=len)[-350:-50]
-    found = collections.Counter(
-        any(mark in names[frame] for frame in stack for mark in marks) for stack in samples
-    )
-    return found[True] / len(samples)
+    return share_in_profile(Path(folder, "spy.json"), marks)
 
 
 # Where py-spy's stacks show the same time.

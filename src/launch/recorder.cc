@@ -29,6 +29,7 @@ constexpr Nanos kSurveyEvery = kSecond;
 constexpr Nanos kShortestSuspectSilence = 15 * kSecond;
 constexpr Nanos kSuspectGaps = 10;
 constexpr Nanos kBudgetEvery = 5 * kSecond;
+constexpr Nanos kLongestStartUp = 30 * kSecond;
 constexpr double kCpuBudget = 0.035;  // Of one core.
 constexpr int kMostSlowedBy = 8;
 constexpr Nanos kPatienceAtEnd = 15 * kSecond;
@@ -106,11 +107,12 @@ class RecordingLoop {
     return std::clamp((now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
   }
 
-  // A job's first seconds, when every process and stack is new, are not typical.
+  // A job's first seconds and its imports, when every process and stack is new, are not typical.
   void keep_to_budget() {
     const Nanos cpu = now(CLOCK_THREAD_CPUTIME_ID);
     const double share = ratio(cpu - std::exchange(cpu_at_last_budget_, cpu), kBudgetEvery);
-    if (now() - run_.start < 2 * kBudgetEvery) return;
+    const bool was_training = std::exchange(is_training_, !watcher_.progress().empty());
+    if (now() - run_.start < (was_training ? 2 * kBudgetEvery : kLongestStartUp)) return;
     if (share > kCpuBudget) slowed_by_ = std::min(slowed_by_ * 2, kMostSlowedBy);
     if (share < kCpuBudget / 3) slowed_by_ = std::max(slowed_by_ / 2, 1);
     if (slowed_by_ > run_.counter("sampling_slowed_by"))
@@ -179,6 +181,7 @@ class RecordingLoop {
   Every flush_{kFlushEvery};
   Every budget_{kBudgetEvery};
   Nanos cpu_at_last_budget_ = 0;
+  bool is_training_ = false;
   int slowed_by_ = 1;
   Nanos silence_told_ = 0;
   std::int64_t samples_saved_ = 0;

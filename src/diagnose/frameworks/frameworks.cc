@@ -1,8 +1,8 @@
 #include "diagnose/frameworks/frameworks.h"
 
 #include <algorithm>
-#include "base/text.h"
 
+#include "base/text.h"
 #include "diagnose/frameworks/advice.h"
 #include "diagnose/frameworks/background.h"
 #include "diagnose/frameworks/causes.h"
