@@ -17,8 +17,8 @@ namespace {
 
 using model::SpanKind;
 
-// Workers share a couple of samples per tick, as long as each gets one in so many ticks.
-constexpr int kSharedSamplesPerTick = 2;
+// Workers share a few samples per tick, as long as each gets one in so many ticks.
+constexpr int kSharedSamplesPerTick = 4;
 constexpr int kMostTicksPerTurn = 12;
 // Other threads are sampled once the loop has waited in over a tenth of its samples for a while.
 constexpr int kWeightOfWait = 10;
@@ -102,7 +102,9 @@ void JobWatcher::sample() {
     if (watched.trains) sample(watched);
     others += !watched.trains && watched.sampler.is_sampling();
   }
-  int due = std::max(std::min(others, kSharedSamplesPerTick), others / kMostTicksPerTurn);
+  has_many_workers_ = others >= kSharedSamplesPerTick;
+  int due = std::max(std::min(others, has_many_workers_ ? kSharedSamplesPerTick : 2),
+                     others / kMostTicksPerTurn);
   while (due > 0) {
     auto next = watched_.upper_bound(last_in_turn_);
     if (next == watched_.end()) next = watched_.begin();

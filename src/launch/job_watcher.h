@@ -40,6 +40,7 @@ class JobWatcher {
 
   // Samples every trainer, and the next few of the other Python processes.
   void sample();
+  bool has_many_workers() const { return has_many_workers_; }
 
   void open_new_rings();
   void drain_rings();
@@ -81,6 +82,7 @@ class JobWatcher {
   probe::python::Locator locator_;
   std::map<int, Watched> watched_;
   int last_in_turn_ = 0;
+  bool has_many_workers_ = false;
   HostWatcher host_;
   DetailBudget budget_;
   std::map<int, Progress> progress_;

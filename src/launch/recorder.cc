@@ -22,6 +22,8 @@ namespace stoker::launch {
 namespace {
 
 constexpr Nanos kMeanTick = 10 * kMillisecond;
+// Waking costs as much as several samples, so many workers get fewer ticks and more in each.
+constexpr Nanos kTickWithManyWorkers = 13 * kMillisecond;
 constexpr Nanos kDrainEvery = 50 * kMillisecond;
 constexpr Nanos kFlushEvery = kSecond;
 constexpr Nanos kFirstSurveyEvery = 20 * kMillisecond;
@@ -78,9 +80,9 @@ class RecordingLoop {
     const std::optional<int> job = receive<int>(orders_);
     // Ticks come at random, so that they cannot fall in step with the training loop.
     std::minstd_rand random(getpid());
-    std::uniform_int_distribution<Nanos> tick(kMeanTick / 2, kMeanTick * 3 / 2);
+    std::uniform_real_distribution<double> jitter(0.5, 1.5);
     for (Nanos next = now(); job && !run_.ending;
-         next = std::max(next, now()) + tick(random) * slowed_by_) {
+         next = std::max(next, now()) + static_cast<Nanos>(jitter(random) * mean_tick())) {
       wait_until(next);
       watcher_.sample();
       if (drain_.is_due()) drain();
@@ -102,6 +104,10 @@ class RecordingLoop {
   }
 
  private:
+  Nanos mean_tick() const {
+    return (watcher_.has_many_workers() ? kTickWithManyWorkers : kMeanTick) * slowed_by_;
+  }
+
   // Often at first, when processes come and go and a short job may end.
   Nanos survey_interval() const {
     return std::clamp((now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
