@@ -192,7 +192,8 @@ Classifier::LineKind Classifier::kind_of(const model::Frame& frame, const Line& 
   if (interprets || line.asleep >= threshold::kAsleepShare * line.samples) return LineKind::Python;
   // Tensor operations wait at locks too, for their threads.
   static const Pattern takes(R"(\.(get|acquire)\()");
-  if (line.locked >= threshold::kAsleepShare * line.samples && takes.found_in(statement))
+  if (line.locked + line.asleep >= threshold::kAsleepShare * line.samples &&
+      takes.found_in(statement))
     return LineKind::Python;
   if (computes_on_host(code, frame.line, line.in_model)) return LineKind::Python;
   return traits_.on_device && copies_to_device(statement) ? LineKind::Copy

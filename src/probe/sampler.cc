@@ -65,7 +65,8 @@ bool Sampler::sample_thread(int id, Thread& thread, std::vector<model::Sample>& 
   const Nanos time = now();
   if (moved || !thread.last) {
     const std::optional<python::ThreadStack> stack = reader_->read(id, time);
-    const std::optional<model::ThreadState> state = thread.probe.state();
+    const std::optional<model::ThreadState> state =
+        thread.probe.state(stack ? stack->stack : model::kNoStack);
     if (!state) return false;
     if (!stack) {
       ++torn_;

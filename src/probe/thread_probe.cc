@@ -9,6 +9,20 @@ namespace stoker::probe {
 
 using model::ThreadState;
 
+namespace {
+
+ThreadState state_of_sleep_in(std::string_view function) {
+  if (contains(function, "futex")) return ThreadState::WaitingForLock;
+  // These file systems sleep interruptibly, where a local disk would show state D.
+  for (const std::string_view storage :
+       {"request_wait_answer", "fuse_", "nfs_", "rpc_wait", "ptlrpc_", "p9_client", "cifs_"}) {
+    if (contains(function, storage)) return ThreadState::WaitingForDisk;
+  }
+  return ThreadState::Asleep;
+}
+
+}  // namespace
+
 ThreadProbe::ThreadProbe(const std::string& root, int pid, int thread)
     : folder_(process_folder(root, pid) + "/task/" + std::to_string(thread)),
       stat_(open_for_reading(folder_ + "/stat")),
@@ -19,7 +33,7 @@ bool ThreadProbe::may_have_moved() {
   std::array<char, 96> buffer;
   const std::optional<Schedstat> current = parse_schedstat(reread(schedstat_, buffer));
   if (current && last_schedstat_) {
-    if (was_asleep_ && current == last_schedstat_) return false;
+    if (is_in_known_sleep_ && current == last_schedstat_) return false;
     unassigned_run_ns_ += current->run_ns - last_schedstat_->run_ns;
     unassigned_wait_ns_ += current->wait_ns - last_schedstat_->wait_ns;
   }
@@ -27,11 +41,11 @@ bool ThreadProbe::may_have_moved() {
   return true;
 }
 
-std::optional<ThreadState> ThreadProbe::state() {
+std::optional<ThreadState> ThreadProbe::state(model::StackId stack) {
   std::array<char, 128> buffer;  // The state follows the pid and a name of at most 64 bytes.
   const std::string_view stat = reread(stat_, buffer);
   const std::size_t name_end = stat.rfind(')');
-  was_asleep_ = false;
+  is_in_known_sleep_ = false;
   if (name_end == std::string_view::npos || name_end + 2 >= stat.size()) return std::nullopt;
   switch (stat[name_end + 2]) {
     case 'R': return runnable_state();
@@ -40,7 +54,7 @@ std::optional<ThreadState> ThreadProbe::state() {
     case 't': return ThreadState::Stopped;
     case 'Z':
     case 'X': return std::nullopt;
-    default: was_asleep_ = true; return sleeping_state();
+    default: return sleeping_state(stack);
   }
 }
 
@@ -59,16 +73,23 @@ ThreadState ThreadProbe::runnable_state() {
   return ThreadState::WaitingForCpu;
 }
 
-ThreadState ThreadProbe::sleeping_state() {
+// Since Linux 6.12, a thread that falls asleep on a busy core stays on the run queue for some
+// milliseconds, and its wait has no name until it leaves. Some kernels never give one.
+ThreadState ThreadProbe::sleeping_state(model::StackId stack) {
+  constexpr int kMostLooksForName = 16;
+  constexpr std::size_t kMostStacks = 256;
   std::array<char, 96> buffer;
   const std::string_view function = reread(wchan_, buffer);
-  if (contains(function, "futex")) return ThreadState::WaitingForLock;
-  // These file systems sleep interruptibly, where a local disk would show state D.
-  for (const std::string_view storage :
-       {"request_wait_answer", "fuse_", "nfs_", "rpc_wait", "ptlrpc_", "p9_client", "cifs_"}) {
-    if (contains(function, storage)) return ThreadState::WaitingForDisk;
+  if (function.empty() || function == "0") {
+    is_in_known_sleep_ = unnamed_in_a_row_ == kMostLooksForName;
+    if (!is_in_known_sleep_) ++unnamed_in_a_row_;
+    const auto last = last_sleep_at_.find(stack);
+    return last == last_sleep_at_.end() ? ThreadState::Asleep : last->second;
   }
-  return ThreadState::Asleep;
+  is_in_known_sleep_ = true;
+  unnamed_in_a_row_ = 0;
+  if (last_sleep_at_.size() == kMostStacks) last_sleep_at_.clear();
+  return last_sleep_at_[stack] = state_of_sleep_in(function);
 }
 
 }  // namespace stoker::probe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -18,12 +19,12 @@ class ThreadProbe {
   // state nor its stack needs reading.
   bool may_have_moved();
 
-  // Nothing once the thread has ended.
-  std::optional<model::ThreadState> state();
+  // Of the thread, which stands at `stack`. Nothing once it has ended.
+  std::optional<model::ThreadState> state(model::StackId stack);
 
  private:
   model::ThreadState runnable_state();
-  model::ThreadState sleeping_state();
+  model::ThreadState sleeping_state(model::StackId stack);
 
   std::string folder_;
   Fd stat_;
@@ -35,7 +36,9 @@ class ThreadProbe {
   double mean_wanted_ns_ = 0;  // What one runnable sample stands for.
   int runnable_samples_ = 0;
   double wait_credit_ = 0;
-  bool was_asleep_ = false;
+  bool is_in_known_sleep_ = false;
+  int unnamed_in_a_row_ = 0;
+  std::map<model::StackId, model::ThreadState> last_sleep_at_;
 };
 
 }  // namespace stoker::probe

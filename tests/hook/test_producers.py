@@ -61,6 +61,8 @@ def test_a_wait_in_a_native_queue_is_not_the_models_time(work):
     assert (finding["cause"], finding["where"]["line"]) == ("slow-item", work.line_of("numpy.sort"))
 
 
+# On one core the two threads take turns, and contend far less.
+@pytest.mark.alone
 def test_a_thread_that_keeps_the_gil_is_named(work):
     report = work.diagnose(
         """

@@ -104,7 +104,7 @@ TEST(Thread, AWaitThatHeldTheSamplerBackTooCountsInFull) {
     std::ofstream(path) << tick * 10 * kMillisecond << " " << tick / 5 * 50 * kMillisecond
                         << " 1\n";
     probe.may_have_moved();
-    waiting += probe.state() == ThreadState::WaitingForCpu;
+    waiting += probe.state(1) == ThreadState::WaitingForCpu;
   }
   EXPECT_NEAR(waiting, 250, 20);
 }
@@ -116,8 +116,29 @@ TEST(Thread, ASleepIsNamedByWhereTheKernelWaits) {
     const Scratch root;
     root.write("proc/7/task/7/stat", stat_line("p", 'S', 1));
     root.write("proc/7/task/7/wchan", wchan);
-    EXPECT_EQ(ThreadProbe(root.root(), 7, 7).state(), state);
+    EXPECT_EQ(ThreadProbe(root.root(), 7, 7).state(1), state);
   }
+}
+
+TEST(Thread, ASleepThatTheKernelHasYetToNameIsLookedAtAgain) {
+  const Scratch root;
+  root.write("proc/7/task/7/stat", stat_line("p", 'S', 1));
+  root.write("proc/7/task/7/schedstat", "1 1 1\n");
+  const std::string wchan = root.write("proc/7/task/7/wchan", "0");
+  ThreadProbe probe(root.root(), 7, 7);
+  ASSERT_TRUE(probe.may_have_moved());
+  EXPECT_EQ(probe.state(1), ThreadState::Asleep);
+
+  std::ofstream(wchan) << "__futex_wait";
+  ASSERT_TRUE(probe.may_have_moved());
+  EXPECT_EQ(probe.state(1), ThreadState::WaitingForLock);
+  EXPECT_FALSE(probe.may_have_moved());
+
+  std::ofstream(wchan) << "0";
+  EXPECT_EQ(probe.state(1), ThreadState::WaitingForLock);
+  EXPECT_EQ(probe.state(2), ThreadState::Asleep);
+  for (int look = 0; look < 20; ++look) probe.state(2);
+  EXPECT_FALSE(probe.may_have_moved());
 }
 
 }  // namespace
