@@ -17,5 +17,7 @@ def prepare():
 
 weights, ready = mlp(), queue.Queue(2)
 threading.Thread(target=prepare, daemon=True).start()
-while tick():
+while True:
     weights, loss = step(weights, *ready.get())
+    if not tick():
+        break
