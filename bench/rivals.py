@@ -38,12 +38,13 @@ def verdict_of_traceml(traceml, *arguments):
 
 def hottest_line_by_py_spy(script):
     """Of the script's own lines, outside imports and the model: what a reader would look for."""
-    options = ["--nonblocking", "--subprocesses", "--format=raw", "--output=/dev/stdout"]
+    # Without --idle, py-spy leaves out every wait.
+    options = ["--nonblocking", "--subprocesses", "--idle", "--format=raw", "--output=/dev/stdout"]
     stacks = output_of(TOOLS / "py-spy", "record", *options, "--", sys.executable, script)
     lines = collections.Counter()
     for row in stacks.splitlines():
         own = re.findall(rf"{script.name}:(\d+)", row)
-        if own and "importlib" not in row and ";step (common.py" not in row:
+        if own and "importlib" not in row and "step (common.py" not in row:
             lines[int(own[-1])] += int(row.split()[-1])
     return lines.most_common(1)[0][0] if lines else None
 
