@@ -43,6 +43,11 @@ void settle_exposure(Training& training) {
   const double in_model_ms =
       exposed_ms(ledger.where([](const Charge& each) { return is_model_work(each.work); }));
   const double outside_ms = ledger.total(&Charge::exposed_ms) - in_model_ms;
+  const double hidden_model_ms =
+      total_ms(ledger.where([](const Charge& each) { return is_model_work(each.work); })) -
+      in_model_ms;
+  training.unplaced_idle_ms =
+      std::max(std::min(idle_ms - outside_ms - in_model_ms, hidden_model_ms), 0.0);
   const double share = std::clamp(ratio(idle_ms - outside_ms, in_model_ms), 0.0, 1.0);
   ledger.change_each([&](Charge& charge) {
     if (is_model_work(charge.work)) charge.launch_ms = charge.exposed_ms *= share;

@@ -32,6 +32,7 @@ struct Training {
   model::HostSummary host;
   std::optional<model::GpuSummary> gpu;
   bool costs_are_ceilings = false;  // Only NVML says when the device was idle.
+  double unplaced_idle_ms = 0;      // NVML counts it, and timing events do not show it.
 
   // On a device that could not be timed, no wait is known to cost anything.
   bool costs_are_known() const { return device_name.empty() || device.has_value(); }

@@ -111,6 +111,7 @@ void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
   if (is_small({Work::Gc})) diagnosis.fine.emplace_back("garbage collection");
   const model::HostSummary& host = training.host;
   if (host.other_cores && host.cores &&
+      std::ranges::none_of(diagnosis.findings, rules::is_cpu_shortage) &&
       *host.other_cores < threshold::kNeighboursShare * *host.cores &&
       host.throttled_share.value_or(0) < threshold::kThrottledShare) {
     diagnosis.fine.emplace_back("host load");

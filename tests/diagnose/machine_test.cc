@@ -90,6 +90,27 @@ TEST(MemoryPressure, WorkersThatGrowTowardsTheLimitAreNoted) {
   EXPECT_EQ(diagnose(std::vector{run}).findings.back().cause, "memory-pressure");
 }
 
+TEST(Quota, CostsTheTimeOffTheCpuThatSamplesMissButNotSleep) {
+  MadeUpJob job;
+  job.host(2, 0, 0.5);
+  testing::Doing held_back = testing::in_model();
+  held_back.state = model::ThreadState::WaitingForCpu;
+  testing::Doing asleep = testing::in_model();
+  asleep.state = model::ThreadState::Asleep;
+  for (int step = 0; step < 100; ++step) {
+    job.spend(10, held_back);
+    job.spend(10, testing::in_model());
+    job.spend(10, asleep);
+    job.learn();
+  }
+  // The kernel counts 10 ms on a CPU in each step of 40 ms, where samples show 20.
+  for (const Nanos time : {2 * kSecond, 4 * kSecond})
+    job.trainer().usage.push_back({.time = time, .cpu_ns = time / 4});
+  const model::Finding finding = job.diagnose().findings.at(0);
+  EXPECT_EQ(finding.cause, "cpu-quota");
+  EXPECT_NEAR(*finding.cost_ms, 20, 0.1);
+}
+
 TEST(Threads, AnotherLibrarysPoolIsNotBlamedOnPyTorch) {
   for (const std::string in_torch : {"4", "16"}) {
     MadeUpJob job;

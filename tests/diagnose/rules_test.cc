@@ -109,6 +109,22 @@ TEST(Input, FewerWorkersAreAdvisedOnlyIfTheyCouldDoTheLoadingSooner) {
   EXPECT_EQ(crowded(19).verdict, Verdict::Healthy);
 }
 
+TEST(Input, LateWorkersThatFillTheCoresAreChargedForSlowingTheModelToo) {
+  MadeUpJob job = on_host(2);
+  job.loader(1, 4);
+  for (int step = 0; step < 32; ++step) {
+    job.fetch_in_worker(step % 4, 200, {in_fetch(11), in_fetch(11, WaitingForCpu)});
+    job.batch(30);
+    job.learn();
+    job.span(SpanKind::Optimizer, 10, 2, 0, {{user(1)}, model::Gil::Released, WaitingForCpu});
+  }
+  const model::Diagnosis diagnosis = job.diagnose();
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings.front().cause, "cpu-contention");
+  EXPECT_NEAR(*diagnosis.findings.front().cost_ms, 40, 0.1);
+  EXPECT_EQ(std::ranges::count(diagnosis.fine, "host load"), 0);
+}
+
 TEST(Input, AWaitThatTheFetchesCannotExplainIsNotASlowItem) {
   MadeUpJob job;
   job.loader(1, 2);

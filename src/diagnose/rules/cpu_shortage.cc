@@ -137,7 +137,46 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
   return std::nullopt;
 }
 
+// A quota stops the recorder along with the job, so samples miss some of the wait. What the trainer
+// wanted of a CPU and did not get is a lower bound that does not depend on when they were taken.
+double model_held_back_ms(const Training& training) {
+  const auto cores = process_load(training.process, "", training.steady.window).cores;
+  if (!cores || training.device) return 0;
+  double wanted_ms = 0;
+  double wanted_by_model_ms = 0;
+  for (const Charge& charge : training.ledger.charges()) {
+    const double ms = charge.exposed_ms_in(model::ThreadState::Running) +
+                      charge.exposed_ms_in(model::ThreadState::WaitingForCpu);
+    wanted_ms += ms;
+    if (is_model_work(charge.work)) wanted_by_model_ms += ms;
+  }
+  return wanted_by_model_ms * ratio(wanted_ms - *cores * training.step_ms, wanted_ms);
+}
+
+// Workers that fill the cores slow the model too, unless another finding charges for that.
+void charge_for_crowding_the_trainer(const Input& input, model::Finding& finding) {
+  const Training& training = input.training;
+  const double crowded_ms = trainer_cpu_wait_ms(training);
+  if (input.wait_ms < threshold::kProblem * training.step_ms ||
+      crowded_ms < threshold::kWorthANote * training.step_ms ||
+      &input.loader != &training.loaders.front() || starved_trainer(training)) {
+    return;
+  }
+  finding.cost_ms = most_saved_ms(input);
+  for (model::Fix& fix : finding.fixes) {
+    if (fix.saves_at_most_ms) fix.saves_at_most_ms = finding.cost_ms;
+  }
+  finding.evidence.push_back(
+      fmt::format("the trainer waits for a CPU too, for {} per step", format_ms(crowded_ms)));
+}
+
 }  // namespace
+
+bool is_cpu_shortage(const model::Finding& finding) {
+  return finding.cause == "too-many-workers" || finding.cause == "busy-host" ||
+         finding.cause == "cpu-quota" || finding.cause == "cpu-contention" ||
+         finding.cause == "narrow-affinity" || finding.cause == "thread-oversubscription";
+}
 
 MaybeFinding starved_workers(const Input& input) {
   const Loader& loader = input.loader;
@@ -153,11 +192,12 @@ MaybeFinding starved_workers(const Input& input) {
   if (!finding) return std::nullopt;
   finding->evidence.push_back(
       fmt::format("loading waits for a CPU {} of the time", format_percent(share)));
+  const bool is_the_remedy = finding->cause == "cpu-contention";
+  if (is_the_remedy) charge_for_crowding_the_trainer(input, *finding);
   if (line->user != nullptr && line->share > threshold::kMostly) {
     model::Fix cheaper = cheaper_item_fix(input, *line);
     cheaper.summary = fmt::format("{} has {} of loading time. {}", short_place(*line->user),
                                   format_percent(line->share), cheaper.summary);
-    const bool is_the_remedy = finding->cause == "cpu-contention";
     if (is_the_remedy) finding->where = locate(input.training.run.sources, *line->user);
     finding->fixes.insert(is_the_remedy ? finding->fixes.begin() : finding->fixes.end(), cheaper);
   }
@@ -165,7 +205,9 @@ MaybeFinding starved_workers(const Input& input) {
 }
 
 MaybeFinding starved_trainer(const Training& training) {
-  const double cost_ms = trainer_cpu_wait_ms(training);
+  double cost_ms = trainer_cpu_wait_ms(training);
+  if (training.host.throttled_share >= threshold::kThrottledShare)
+    cost_ms = std::max(cost_ms, model_held_back_ms(training));
   MaybeFinding finding = shortage(training, cost_ms, false);
   if (finding && finding->cause == "thread-oversubscription") {
     // It also sleeps at each operator's end, until the last thread of the pool has had its turn.

@@ -32,8 +32,9 @@ double cost_of_synchronising_ms(const Training& training) {
 MaybeFinding device_sync(const Training& training) {
   const double gaps_ms = cost_of_synchronising_ms(training);
   if (gaps_ms <= 0) return std::nullopt;
-  const double cost_ms = std::min({gaps_ms + small_chores_ms(training), 1.5 * gaps_ms,
-                                   training.ledger.total(&Charge::blocked_ms)});
+  // A large kernel at the end of a pass hides the gaps before it from timing events, not from NVML.
+  const double cost_ms = std::min({gaps_ms + small_chores_ms(training) + training.unplaced_idle_ms,
+                                   1.5 * gaps_ms, training.ledger.total(&Charge::blocked_ms)});
   model::Finding finding{"device-sync",
                          "The loop waits for the device, which then waits for the loop", cost_ms};
   finding.where = line_with_most(training, &Charge::blocked_ms);

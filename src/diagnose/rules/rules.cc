@@ -26,13 +26,10 @@ MaybeFinding explain_wait(const Input& input) {
 // A shortage of CPUs can show in the trainer, the workers and their start-up, and is one cause.
 void add(std::vector<Finding>& findings, MaybeFinding finding) {
   if (!finding) return;
-  const bool is_shortage = finding->cause == "too-many-workers" || finding->cause == "busy-host" ||
-                           finding->cause == "cpu-quota" || finding->cause == "cpu-contention" ||
-                           finding->cause == "narrow-affinity" ||
-                           finding->cause == "thread-oversubscription";
   const auto same = std::find_if(findings.begin(), findings.end(),
                                  [&](const Finding& each) { return each.cause == finding->cause; });
-  if (!is_shortage || same == findings.end()) return findings.push_back(std::move(*finding));
+  if (!is_cpu_shortage(*finding) || same == findings.end())
+    return findings.push_back(std::move(*finding));
   if (finding->cost_ms > same->cost_ms) std::swap(*finding, *same);
   *same->cost_ms += *finding->cost_ms;
   for (model::Fix& fix : same->fixes) fix.saves_at_most_ms = same->cost_ms;

@@ -38,6 +38,8 @@ MaybeFinding model_bound(const Training& training);
 // The idle time between kernels that the host could have hidden, had it not waited for the device.
 double cost_of_synchronising_ms(const Training& training);
 
+bool is_cpu_shortage(const model::Finding& finding);
+
 // Why a wait for a CPU, or for the disk, may have cost this much.
 MaybeFinding oversubscription(const Training& training, double cost_ms);
 MaybeFinding swapping(const Training& training, const std::vector<const model::Process*>& processes,
