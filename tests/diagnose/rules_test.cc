@@ -91,6 +91,19 @@ TEST(Input, WaitingForACpuIsBlamedOnWhoeverHasIt) {
   EXPECT_EQ(finding_for_workers(on_host(2), 4, starved).cause, "cpu-contention");
 }
 
+TEST(Input, AQuotasPauseInAFetchIsNotSlowLoadingButASleepThereIs) {
+  for (const model::ThreadState sampled : {Running, Asleep}) {
+    MadeUpJob job = on_host(2, 0, 0.5);
+    job.loader(1, 1);
+    for (int step = 0; step < 32; ++step) {
+      job.fetch_in_worker(0, 40, {in_fetch(11, sampled)}).cpu = 4 * kMillisecond;
+      job.batch(30);
+      job.learn();
+    }
+    EXPECT_EQ(job.diagnose().findings.at(0).cause == "cpu-quota", sampled == Running);
+  }
+}
+
 // The trainer spends half of its time waiting for a CPU, beside 12 workers on 2 cores.
 model::Diagnosis crowded(double fetch_ms) {
   MadeUpJob job = on_host(2);

@@ -12,6 +12,10 @@
 namespace stoker::diagnose::rules {
 namespace {
 
+bool is_throttled(const Training& training) {
+  return training.host.throttled_share >= threshold::kThrottledShare;
+}
+
 // Fewer workers still have all the loading to do, on the same cores.
 double shortest_step_ms(const Training& training, int workers) {
   const Loader& loader = training.loaders.front();
@@ -74,7 +78,7 @@ MaybeFinding shortage(const Training& training, double cost_ms, bool loader_is_l
   if (!host.cores) return std::nullopt;
   const std::string cores = format_number(*host.cores);
   // Time held back by a quota counts as waiting for a CPU too, so it is ruled out first.
-  if (host.throttled_share >= threshold::kThrottledShare) {
+  if (is_throttled(training)) {
     return model::Finding{
         "cpu-quota",
         "The job's CPU quota holds it back",
@@ -153,6 +157,20 @@ double model_held_back_ms(const Training& training) {
   return wanted_by_model_ms * ratio(wanted_ms - *cores * training.step_ms, wanted_ms);
 }
 
+// The same for loading, from each fetch's own CPU time. A pause can fall in a fetch so short that
+// it is hardly ever sampled.
+double loading_held_back_share(const Input& input) {
+  const Loader& loader = input.loader;
+  const bool was_watched = costliest_line(loader) != nullptr ||
+                           (loader.workers.empty() && !input.training.process.samples.empty());
+  if (!is_throttled(input.training) || loader.fetches.empty() || !was_watched) return 0;
+  double share = 1 - ratio(loader.fetch_cpu_ms, loader.fetch_ms);
+  for (const auto& [state, in_state] : loader.profile.state_shares) {
+    if (!model::wants_cpu(state)) share -= in_state;
+  }
+  return share;
+}
+
 // Workers that fill the cores slow the model too, unless another finding charges for that.
 void charge_for_crowding_the_trainer(const Input& input, model::Finding& finding) {
   const Training& training = input.training;
@@ -180,11 +198,13 @@ bool is_cpu_shortage(const model::Finding& finding) {
 
 MaybeFinding starved_workers(const Input& input) {
   const Loader& loader = input.loader;
-  const double share = loader.profile.share_in(model::ThreadState::WaitingForCpu);
   const LoadingProfile::Line* line = costliest_line(loader);
+  const double share =
+      std::max(line == nullptr ? 0 : loader.profile.share_in(model::ThreadState::WaitingForCpu),
+               loading_held_back_share(input));
   // If loading would be too slow even with a CPU to itself, the wait for one is not the cause.
   const double gained_ms = share * loader.fetch_ms / std::max(loader.summary.workers, 1);
-  if (line == nullptr || share < threshold::kStarvedWorkers ||
+  if (share < threshold::kStarvedWorkers ||
       gained_ms < threshold::kMostly * input.wait_ms_per_batch()) {
     return std::nullopt;
   }
@@ -194,7 +214,7 @@ MaybeFinding starved_workers(const Input& input) {
       fmt::format("loading waits for a CPU {} of the time", format_percent(share)));
   const bool is_the_remedy = finding->cause == "cpu-contention";
   if (is_the_remedy) charge_for_crowding_the_trainer(input, *finding);
-  if (line->user != nullptr && line->share > threshold::kMostly) {
+  if (line != nullptr && line->user != nullptr && line->share > threshold::kMostly) {
     model::Fix cheaper = cheaper_item_fix(input, *line);
     cheaper.summary = fmt::format("{} has {} of loading time. {}", short_place(*line->user),
                                   format_percent(line->share), cheaper.summary);
@@ -206,8 +226,7 @@ MaybeFinding starved_workers(const Input& input) {
 
 MaybeFinding starved_trainer(const Training& training) {
   double cost_ms = trainer_cpu_wait_ms(training);
-  if (training.host.throttled_share >= threshold::kThrottledShare)
-    cost_ms = std::max(cost_ms, model_held_back_ms(training));
+  if (is_throttled(training)) cost_ms = std::max(cost_ms, model_held_back_ms(training));
   MaybeFinding finding = shortage(training, cost_ms, false);
   if (finding && finding->cause == "thread-oversubscription") {
     // It also sleeps at each operator's end, until the last thread of the pool has had its turn.
