@@ -175,6 +175,22 @@ TEST(Input, ALoaderThatKeepsUpOnAverageIsBursty) {
   EXPECT_TRUE(contains(finding.fixes.at(0).summary, "prefetch_factor=16"));
 }
 
+TEST(Input, WorkersThatMostlyIdleAreNeverBlamedForSlowItems) {
+  for (const double handover_ms : {0, 2, 4, 6, 8, 10, 12, 16, 24}) {
+    MadeUpJob job;
+    job.loader(1, 1);
+    for (int step = 0; step < 100; ++step) {
+      job.fetch_in_worker(0, step % 20 == 0 ? 120 : 1, {in_fetch(11)});
+      job.batch(handover_ms + (step % 20 == 0 ? 100 : 0));
+      job.spend(10, testing::in_model());
+      job.learn();
+    }
+    const std::string cause = job.diagnose().findings.at(0).cause;
+    EXPECT_TRUE(cause == "bursty-input" || cause == "too-many-workers" || cause == "slow-collate")
+        << cause << " at " << handover_ms;
+  }
+}
+
 Finding finding_for_epochs(int workers) {
   MadeUpJob job;
   job.loader(1, workers);

@@ -22,7 +22,10 @@ MaybeFinding bursty_input(const Input& input) {
   }
   const int prefetch = prefetch_of(loader);
   const double wait_now_ms = replayed_wait_ms(input, prefetch);
-  if (wait_now_ms < threshold::kMostly * input.wait_ms_per_batch()) return std::nullopt;
+  // Workers with time to spare are not slow, so any wait that is not the hand-over's is a burst's.
+  const bool has_time_to_spare = loader.fetch_ms / workers < threshold::kMostly * input.use_ms;
+  const double least_share = has_time_to_spare ? 1 - threshold::kWaitRemoved : threshold::kMostly;
+  if (wait_now_ms < least_share * input.wait_ms_per_batch()) return std::nullopt;
   int deeper = 2 * prefetch;
   while (deeper < kDeepestPrefetch && replayed_wait_ms(input, deeper) > kWaitLeft * wait_now_ms)
     deeper *= 2;
