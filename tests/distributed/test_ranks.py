@@ -171,7 +171,7 @@ ip link set lo up; ip link add left type veth peer name right
 ip addr add 10.9.0.1/24 dev left; ip link set left up
 tc qdisc add dev left root tbf rate $RATE burst 32kb latency 1s
 mkfifo ready
-node() { "$STOKER" run --out run --interface $2 -- "${@:3}" --node-rank=$1 "$JOB"; }
+node() { "$STOKER" run --out run --interface $2 -- "${@:3}" --node-rank=$1 "$JOB" $PLANTED; }
 export -f node
 unshare --net bash -c 'read < ready; ip link set lo up; ip addr add 10.9.0.2/24 dev right
   ip link set right up; node 1 right "$@"' bash "$@" &
@@ -181,14 +181,18 @@ node 0 left "$@"; wait
 """
 
 
+# On a slow machine even the fast link takes 10 ms, which only a long step makes harmless.
 @slow
-@pytest.mark.parametrize(("rate", "expected"), [("10gbit", []), ("1mbit", ["communication-bound"])])
-def test_two_nodes_in_two_network_namespaces_give_one_report(work, rate, expected):
+@pytest.mark.parametrize(
+    ("rate", "planted", "expected"),
+    [("10gbit", "heavy", []), ("1mbit", "", ["communication-bound"])],
+)
+def test_two_nodes_in_two_network_namespaces_give_one_report(work, rate, planted, expected):
     isolated = ["unshare", "--map-root-user", "--net"]
     if work.call([*isolated, "ip", "link", "add", "left", "type", "veth"]).returncode:
         pytest.skip("network namespaces cannot be made here")
     launcher = torchrun(ranks=1, options=["--nnodes=2", "--master-addr=10.9.0.1"])[:-1]
-    variables = {"RATE": rate, "STOKER": STOKER, "JOB": str(JOB)}
+    variables = {"RATE": rate, "PLANTED": planted, "STOKER": STOKER, "JOB": str(JOB)}
     done = work.call([*isolated, "bash", "-ec", TWO_NODES, "bash", *launcher], env=variables)
     assert done.returncode == 0, done.stderr
     report = work.report()
