@@ -52,7 +52,11 @@ model::HostSummary host_load(const model::Run& run, Interval window) {
   if (host.cores && middle.quota_millicores) {
     host.cores = std::min(*host.cores, *middle.quota_millicores / 1000.0);
   }
-  if (const auto busy = rate(readings, &HostUsage::busy_ns); busy && host.job_cores) {
+  const auto busy = rate(readings, &HostUsage::busy_ns);
+  // A machine that nearly idles loses a large share of very little.
+  if (const auto stolen = rate(readings, &HostUsage::stolen_ns); stolen && busy)
+    host.stolen_share = *stolen / std::max(*stolen + *busy, 1.0);
+  if (busy && host.job_cores) {
     host.other_cores = std::max(*busy - *host.job_cores, 0.0);
     const auto busy_anywhere = rate(readings, &HostUsage::machine_busy_ns);
     if (busy_anywhere && middle.possible_cpus && middle.allowed_cpus)

@@ -33,6 +33,7 @@ constexpr double kWorkersTakingTurns = 0.30;
 constexpr double kMostly = 0.50;
 
 constexpr double kThrottledShare = 0.15;
+constexpr double kStolenShare = 0.10;
 constexpr double kNeighboursShare = 0.20;  // Of the job's cores.
 constexpr double kTooManyWorkersPerCore = 2.0;
 constexpr int kMostWorkersAdvised = 32;

@@ -113,6 +113,7 @@ void list_what_is_fine(const Training& training, Diagnosis& diagnosis) {
   if (host.other_cores && host.cores &&
       std::ranges::none_of(diagnosis.findings, rules::is_cpu_shortage) &&
       *host.other_cores < threshold::kNeighboursShare * *host.cores &&
+      host.stolen_share.value_or(0) < threshold::kStolenShare &&
       host.throttled_share.value_or(0) < threshold::kThrottledShare) {
     diagnosis.fine.emplace_back("host load");
   }
@@ -184,6 +185,13 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
     diagnosis.warnings.push_back(
         fmt::format("the recording is long, so steps are counted over its last {} only",
                     format_duration(to_seconds(run.last_seen - training.steps.first_start))));
+  }
+  if (const double stolen = training.host.stolen_share.value_or(0);
+      stolen >= threshold::kStolenShare) {
+    diagnosis.warnings.push_back(fmt::format(
+        "the hypervisor withheld {} of this machine's CPU time; that lengthens every wait and can "
+        "pass for another cause, so repeat the run before acting on it",
+        format_percent(stolen)));
   }
 }
 

@@ -78,6 +78,7 @@ struct HostSummary {
   std::optional<double> job_cores;
   std::optional<double> other_cores;
   std::optional<double> throttled_share;
+  std::optional<double> stolen_share;  // Of the CPU time that the machine asked its hypervisor for.
   std::optional<double> idle_cores_outside;  // Of its affinity, and within its cpuset.
   std::optional<double> swapped_in_bytes_per_s;
   std::optional<double> available_bytes;

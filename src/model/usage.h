@@ -47,6 +47,7 @@ struct HostUsage {
   Reading swapped_in_bytes;
   Reading shm_bytes;
   Reading shm_free_bytes;
+  Reading stolen_ns;  // Wanted on the allowed CPUs, and withheld by a hypervisor.
 };
 
 }  // namespace stoker::model

@@ -4,6 +4,7 @@
 
 #include <sys/statvfs.h>
 #include <unistd.h>
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <thread>
@@ -17,19 +18,26 @@ namespace {
 
 using model::Reading;
 
-Reading busy_ns(std::string_view stat, const std::set<int>& cpus) {
+Reading cpu_time_ns(std::string_view stat, const std::set<int>& cpus,
+                    std::initializer_list<std::size_t> columns) {
   Reading total;
   for (const std::string_view line : split(stat, '\n')) {
     if (!line.starts_with("cpu")) break;
     const std::vector<std::string_view> fields = words(line);
     const std::optional<int> cpu = parse_integer<int>(fields[0].substr(3));
-    if (!cpu || !cpus.contains(*cpu) || fields.size() < 4) continue;
-    for (const int user_nice_system : {1, 2, 3}) {
-      total =
-          total.value_or(0) + ticks_to_nanos(parse_integer(fields[user_nice_system]).value_or(0));
-    }
+    if (!cpu || !cpus.contains(*cpu) || fields.size() <= std::max(columns)) continue;
+    for (const std::size_t column : columns)
+      total = total.value_or(0) + ticks_to_nanos(parse_integer(fields[column]).value_or(0));
   }
   return total;
+}
+
+Reading busy_ns(std::string_view stat, const std::set<int>& cpus) {
+  return cpu_time_ns(stat, cpus, {1, 2, 3});  // User, nice and system.
+}
+
+Reading stolen_ns(std::string_view stat, const std::set<int>& cpus) {
+  return cpu_time_ns(stat, cpus, {8});
 }
 
 Reading scaled(Reading value, std::int64_t unit) {
@@ -87,7 +95,8 @@ model::HostUsage read_host_usage(const std::string& root, const std::set<int>& c
           .possible_cpus = possible_cpus().size(),
           .machine_busy_ns = busy_ns(times, possible_cpus()),
           .oom_kills = keyed_value(paging, "oom_kill"),
-          .swapped_in_bytes = scaled(keyed_value(paging, "pswpin"), sysconf(_SC_PAGESIZE))};
+          .swapped_in_bytes = scaled(keyed_value(paging, "pswpin"), sysconf(_SC_PAGESIZE)),
+          .stolen_ns = stolen_ns(times, cpus)};
 }
 
 void read_shared_memory(const std::string& root, model::HostUsage& usage) {

@@ -117,6 +117,7 @@ Json json(const model::HostSummary& host) {
           {"job_cores", json(host.job_cores)},
           {"other_cores", json(host.other_cores)},
           {"throttled_share", json(host.throttled_share)},
+          {"stolen_share", json(host.stolen_share)},
           {"available_bytes", json(host.available_bytes)},
           {"read_bytes_per_s", json(host.read_bytes_per_s)},
           {"written_bytes_per_s", json(host.written_bytes_per_s)}};

@@ -54,6 +54,23 @@ TEST(MemoryLimits, TheTightestOfEitherVersionCounts) {
   EXPECT_EQ(limit.oom_kills, 2);
 }
 
+TEST(StolenTime, IsWarnedOfAndLeavesTheHostsLoadInDoubt) {
+  for (const bool is_much : {false, true}) {
+    MadeUpJob job;
+    job.host(2);
+    for (int step = 0; step < 100; ++step) {
+      job.spend(20, testing::in_model());
+      job.learn();
+    }
+    model::Run run = job.run();
+    for (model::HostUsage& usage : run.host_usage)
+      usage.stolen_ns = usage.time / (is_much ? 3 : 50);
+    const model::Diagnosis diagnosis = diagnose(std::vector{run});
+    EXPECT_EQ(contains(join(diagnosis.warnings, "\n"), "hypervisor withheld 25%"), is_much);
+    EXPECT_EQ(contains(join(diagnosis.fine, "\n"), "host load"), !is_much);
+  }
+}
+
 MadeUpJob job_that_waits_for_disk_in_the_model() {
   MadeUpJob job;
   for (int step = 0; step < 100; ++step) {

@@ -60,6 +60,14 @@ TEST(Host, OnlyTheAllowedCpusAreCounted) {
   EXPECT_EQ(usage.io_wait_ns, 15 * kMicrosecond);
 }
 
+TEST(Host, StolenTimeIsReadWhereTheKernelGivesIt) {
+  const Scratch root;
+  root.write("proc/stat", "cpu  9 0 0 0\ncpu0 1 0 0 7\ncpu1 100 0 0 7 1 2 3 400 5 6\n");
+  EXPECT_FALSE(read_host_usage(root.root(), {0}).stolen_ns);
+  EXPECT_EQ(read_host_usage(root.root(), {1}).stolen_ns, 4 * kSecond);
+  EXPECT_EQ(read_host_usage(root.root(), {1}).busy_ns, kSecond);
+}
+
 TEST(Tree, IsFoundWithOrWithoutTheChildrenFiles) {
   const Scratch root;
   for (const auto& [pid, parent] : {std::pair{1, 0}, {2, 1}, {3, 2}, {4, 9}}) {
