@@ -128,6 +128,26 @@ TEST(Quota, CostsTheTimeOffTheCpuThatSamplesMissButNotSleep) {
   EXPECT_NEAR(*finding.cost_ms, 20, 0.1);
 }
 
+TEST(CpuShortage, CostsOneThreadNoMoreThanItsTimeOffTheCpu) {
+  for (const int busy_threads : {1, 2}) {
+    MadeUpJob job;
+    job.host(2, 1);
+    testing::Doing held_back = testing::in_model();
+    held_back.state = model::ThreadState::WaitingForCpu;
+    for (int step = 0; step < 100; ++step) {
+      job.spend(30, held_back);
+      job.learn();
+    }
+    // The kernel counts 20 ms on a CPU in each step of 40 ms, where samples show 10.
+    for (const Nanos time : {2 * kSecond, 4 * kSecond})
+      job.trainer().usage.push_back(
+          {.time = time, .cpu_ns = time / 2, .busy_threads = busy_threads});
+    const model::Finding finding = job.diagnose().findings.at(0);
+    EXPECT_EQ(finding.cause, "busy-host");
+    EXPECT_NEAR(*finding.cost_ms, busy_threads == 1 ? 20 : 30, 0.1);
+  }
+}
+
 TEST(Threads, AnotherLibrarysPoolIsNotBlamedOnPyTorch) {
   for (const std::string in_torch : {"4", "16"}) {
     MadeUpJob job;

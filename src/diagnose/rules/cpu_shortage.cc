@@ -196,6 +196,22 @@ bool is_cpu_shortage(const model::Finding& finding) {
          finding.cause == "narrow-affinity" || finding.cause == "thread-oversubscription";
 }
 
+// More CPUs cannot shorten what one thread computes. The kernel counts that exactly, where samples
+// tend to overstate the wait.
+void limit_to_time_off_the_cpu(const Training& training, model::Finding& finding) {
+  const Interval window = training.steady.window;
+  const auto cores = process_load(training.process, "", window).cores;
+  if (!is_cpu_shortage(finding) || !finding.cost_ms || !cores ||
+      busy_threads_of(training.process, window) != 1) {
+    return;
+  }
+  const double most_ms = std::max(1 - *cores, 0.0) * training.step_ms;
+  finding.cost_ms = std::min(*finding.cost_ms, most_ms);
+  for (model::Fix& fix : finding.fixes) {
+    if (fix.saves_at_most_ms) fix.saves_at_most_ms = std::min(*fix.saves_at_most_ms, most_ms);
+  }
+}
+
 MaybeFinding starved_workers(const Input& input) {
   const Loader& loader = input.loader;
   const LoadingProfile::Line* line = costliest_line(loader);

@@ -10,7 +10,6 @@
 #include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::rules {
-namespace {
 
 int busy_threads_of(const model::Process& process, Interval window) {
   std::vector<std::int64_t> counts;
@@ -19,8 +18,6 @@ int busy_threads_of(const model::Process& process, Interval window) {
   }
   return static_cast<int>(median(std::move(counts)));
 }
-
-}  // namespace
 
 MaybeFinding oversubscription(const Training& training, double cost_ms) {
   const Interval window = training.steady.window;

@@ -39,6 +39,8 @@ MaybeFinding model_bound(const Training& training);
 double cost_of_synchronising_ms(const Training& training);
 
 bool is_cpu_shortage(const model::Finding& finding);
+void limit_to_time_off_the_cpu(const Training& training, model::Finding& finding);
+int busy_threads_of(const model::Process& process, Interval window);
 
 // Why a wait for a CPU, or for the disk, may have cost this much.
 MaybeFinding oversubscription(const Training& training, double cost_ms);
