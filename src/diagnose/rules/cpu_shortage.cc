@@ -199,12 +199,11 @@ bool is_cpu_shortage(const model::Finding& finding) {
 // More CPUs cannot shorten what one thread computes. The kernel counts that exactly, where samples
 // tend to overstate the wait.
 void limit_to_time_off_the_cpu(const Training& training, model::Finding& finding) {
+  // Too many workers cost the trainer CPU time too, in receiving their batches.
+  if (!is_cpu_shortage(finding) || finding.cause == "too-many-workers" || !finding.cost_ms) return;
   const Interval window = training.steady.window;
   const auto cores = process_load(training.process, "", window).cores;
-  if (!is_cpu_shortage(finding) || !finding.cost_ms || !cores ||
-      busy_threads_of(training.process, window) != 1) {
-    return;
-  }
+  if (!cores || busy_threads_of(training.process, window) != 1) return;
   const double most_ms = std::max(1 - *cores, 0.0) * training.step_ms;
   finding.cost_ms = std::min(*finding.cost_ms, most_ms);
   for (model::Fix& fix : finding.fixes) {

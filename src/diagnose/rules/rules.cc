@@ -106,10 +106,7 @@ std::vector<Finding> apply_rules(const Training& training) {
       std::erase_if(findings, [&](const Finding& each) { return each.cause == starved->cause; });
     findings.push_back(std::move(*fallback));
   }
-  for (Finding& finding : findings) {
-    // Workers cost the trainer CPU time too, in receiving their batches.
-    if (finding.cause != "too-many-workers") limit_to_time_off_the_cpu(training, finding);
-  }
+  for (Finding& finding : findings) limit_to_time_off_the_cpu(training, finding);
   grade(findings, training.step_ms);
   return findings;
 }
