@@ -24,6 +24,7 @@ constexpr int kMostTicksPerTurn = 12;
 constexpr int kWeightOfWait = 10;
 constexpr int kWaitingWorthALook = 150;
 constexpr Nanos kLookAtThreadsEvery = 2 * kSecond;
+constexpr int kMostLooksPerWalk = 8;
 
 bool is_training(SpanKind kind) {
   return kind == SpanKind::Batch || kind == SpanKind::Backward || kind == SpanKind::Optimizer;
@@ -201,13 +202,22 @@ void JobWatcher::drain(Watched& watched, bool final) {
   }
 }
 
+// A new process has its id a moment before its parent lists it, and some containers show a stale
+// id. So the tree is walked twice for each new one, and now and then without.
+bool JobWatcher::may_have_new_processes() {
+  const std::optional<int> newest = probe::newest_pid("");
+  if (!newest || std::exchange(newest_pid_, newest) != newest) looks_since_new_pid_ = 0;
+  const int looks = looks_since_new_pid_++;
+  return looks < 2 || looks % kMostLooksPerWalk == 0;
+}
+
 void JobWatcher::find_processes() {
+  for (auto& [pid, watched] : watched_) look_for_python(watched);
+  if (!may_have_new_processes()) return;
   std::vector<int> pids = probe::descendants_of("", root_pid_);
   if (run_.attached && run_.processes.empty()) pids.insert(pids.begin(), root_pid_);
   for (const int pid : pids) {
-    if (pid == getpid()) continue;
-    if (watched_.contains(pid)) look_for_python(watched_.at(pid));
-    watch(pid);
+    if (pid != getpid()) watch(pid);
   }
 }
 

@@ -69,6 +69,7 @@ class JobWatcher {
   Watched& watch(int pid);
   model::Process& process_of(Watched& watched);
   void look_for_python(Watched& watched);
+  bool may_have_new_processes();
   void sample(Watched& watched);
   void drain(Watched& watched, bool final);
   void forget(int pid);
@@ -81,6 +82,8 @@ class JobWatcher {
   SourceKeeper sources_;
   probe::python::Locator locator_;
   std::map<int, Watched> watched_;
+  std::optional<int> newest_pid_;
+  int looks_since_new_pid_ = 0;
   int last_in_turn_ = 0;
   bool has_many_workers_ = false;
   HostWatcher host_;

@@ -1,7 +1,7 @@
 #include "launch/recorder.h"
 
 #include <fcntl.h>
-#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
@@ -73,6 +73,8 @@ class RecordingLoop {
     if (inotify_add_watch(new_rings_.get(), hook.rings_path().c_str(), IN_MOVED_TO) < 0) {
       new_rings_.close();
     }
+    if (!wake_on(orders_)) throw system_error("cannot wait for the job");
+    if (!wake_on(new_rings_)) new_rings_.close();
   }
 
   void run_until_job_ends() {
@@ -145,18 +147,29 @@ class RecordingLoop {
     watcher_.drain_rings();
   }
 
+  // Not poll, which would join and leave each source's queue at every tick.
+  bool wake_on(const Fd& source) {
+    epoll_event event{EPOLLIN, {.fd = source.get()}};
+    return epoll_ctl(waker_.get(), EPOLL_CTL_ADD, source.get(), &event) == 0;
+  }
+
+  void stop_listening_to(Fd& source) {
+    epoll_ctl(waker_.get(), EPOLL_CTL_DEL, source.get(), nullptr);
+    source.close();
+  }
+
   void wait_until(Nanos time) {
     while (!run_.ending) {
-      std::array<pollfd, 2> sources = {{{orders_.get(), POLLIN}, {new_rings_.get(), POLLIN}}};
-      const timespec timeout = to_timespec(std::max<Nanos>(time - now(), 0));
-      if (ppoll(sources.data(), sources.size(), &timeout, nullptr) <= 0) return;
-      if (sources[0].revents != 0) {
+      epoll_event event{};
+      const int timeout_ms = std::max<Nanos>(time - now() + kMillisecond / 2, 0) / kMillisecond;
+      if (epoll_wait(waker_.get(), &event, 1, timeout_ms) <= 0) return;
+      if (event.data.fd == orders_.get()) {
         run_.ending = receive<model::Ending>(orders_);
-        orders_.close();
-      }
-      if (sources[1].revents != 0) {
+        stop_listening_to(orders_);
+      } else {
         std::array<char, 4096> discarded;
-        if (read(new_rings_.get(), discarded.data(), discarded.size()) < 0) new_rings_.close();
+        if (read(new_rings_.get(), discarded.data(), discarded.size()) < 0)
+          stop_listening_to(new_rings_);
         watcher_.open_new_rings();
         watcher_.drain_rings();
       }
@@ -180,6 +193,7 @@ class RecordingLoop {
   JobWatcher watcher_;
   Fd orders_;
   Fd new_rings_;
+  Fd waker_{epoll_create1(EPOLL_CLOEXEC)};
   int supervisor_;
   probe::GpuWatcher gpus_;
   Every drain_{kDrainEvery};

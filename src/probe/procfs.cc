@@ -130,6 +130,13 @@ std::map<int, Nanos> read_thread_demand(const std::string& root, int pid) {
   return demand;
 }
 
+std::optional<int> newest_pid(const std::string& root) {
+  const std::string load = read_file(root + "/proc/loadavg").value_or("");
+  const std::vector<std::string_view> fields = words(load);
+  const std::optional<int> pid = fields.size() == 5 ? parse_integer<int>(fields[4]) : std::nullopt;
+  return pid > 0 ? pid : std::nullopt;
+}
+
 std::vector<int> descendants_of(const std::string& root, int pid) {
   const bool listed =
       exists(process_folder(root, pid) + "/task/" + std::to_string(pid) + "/children");

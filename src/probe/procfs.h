@@ -49,6 +49,9 @@ void read_memory_detail(const std::string& root, int pid, model::ProcessUsage& u
 // How long each thread has run or waited to run.
 std::map<int, Nanos> read_thread_demand(const std::string& root, int pid);
 
+// The newest process or thread on the machine. Nothing in sandboxes that do not say.
+std::optional<int> newest_pid(const std::string& root);
+
 // Parents come before their children.
 std::vector<int> descendants_of(const std::string& root, int pid);
 

@@ -21,6 +21,15 @@ ThreadState state_of_sleep_in(std::string_view function) {
   return ThreadState::Asleep;
 }
 
+// Waits that the kernel never shows as state D.
+bool is_always_interruptible(std::string_view function) {
+  for (const std::string_view wait : {"nanosleep", "futex_wait", "futex_do_wait",
+                                      "poll_schedule_timeout", "ep_poll", "pipe_read"}) {
+    if (contains(function, wait)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 ThreadProbe::ThreadProbe(const std::string& root, int pid, int thread)
@@ -42,6 +51,14 @@ bool ThreadProbe::may_have_moved() {
 }
 
 std::optional<ThreadState> ThreadProbe::state(model::StackId stack) {
+  std::array<char, 96> name_buffer;
+  // The name of a wait is the cheaper read, and mostly says it all.
+  const auto last = last_sleep_at_.find(stack);
+  if (last != last_sleep_at_.end() && last->second.is_told_by_name) {
+    const std::string_view function = reread(wchan_, name_buffer);
+    if (is_always_interruptible(function)) return sleeping_state(stack, function);
+    last->second.is_told_by_name = false;
+  }
   std::array<char, 128> buffer;  // The state follows the pid and a name of at most 64 bytes.
   const std::string_view stat = reread(stat_, buffer);
   const std::size_t name_end = stat.rfind(')');
@@ -54,7 +71,7 @@ std::optional<ThreadState> ThreadProbe::state(model::StackId stack) {
     case 't': return ThreadState::Stopped;
     case 'Z':
     case 'X': return std::nullopt;
-    default: return sleeping_state(stack);
+    default: return sleeping_state(stack, reread(wchan_, name_buffer));
   }
 }
 
@@ -75,21 +92,21 @@ ThreadState ThreadProbe::runnable_state() {
 
 // Since Linux 6.12, a thread that falls asleep on a busy core stays on the run queue for some
 // milliseconds, and its wait has no name until it leaves. Some kernels never give one.
-ThreadState ThreadProbe::sleeping_state(model::StackId stack) {
+ThreadState ThreadProbe::sleeping_state(model::StackId stack, std::string_view function) {
   constexpr int kMostLooksForName = 16;
   constexpr std::size_t kMostStacks = 256;
-  std::array<char, 96> buffer;
-  const std::string_view function = reread(wchan_, buffer);
   if (function.empty() || function == "0") {
     is_in_known_sleep_ = unnamed_in_a_row_ == kMostLooksForName;
     if (!is_in_known_sleep_) ++unnamed_in_a_row_;
     const auto last = last_sleep_at_.find(stack);
-    return last == last_sleep_at_.end() ? ThreadState::Asleep : last->second;
+    return last == last_sleep_at_.end() ? ThreadState::Asleep : last->second.state;
   }
   is_in_known_sleep_ = true;
   unnamed_in_a_row_ = 0;
   if (last_sleep_at_.size() == kMostStacks) last_sleep_at_.clear();
-  return last_sleep_at_[stack] = state_of_sleep_in(function);
+  const Sleep sleep{state_of_sleep_in(function), is_always_interruptible(function)};
+  last_sleep_at_[stack] = sleep;
+  return sleep.state;
 }
 
 }  // namespace stoker::probe

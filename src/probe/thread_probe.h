@@ -23,8 +23,13 @@ class ThreadProbe {
   std::optional<model::ThreadState> state(model::StackId stack);
 
  private:
+  struct Sleep {
+    model::ThreadState state;
+    bool is_told_by_name;
+  };
+
   model::ThreadState runnable_state();
-  model::ThreadState sleeping_state(model::StackId stack);
+  model::ThreadState sleeping_state(model::StackId stack, std::string_view function);
 
   std::string folder_;
   Fd stat_;
@@ -38,7 +43,7 @@ class ThreadProbe {
   double wait_credit_ = 0;
   bool is_in_known_sleep_ = false;
   int unnamed_in_a_row_ = 0;
-  std::map<model::StackId, model::ThreadState> last_sleep_at_;
+  std::map<model::StackId, Sleep> last_sleep_at_;
 };
 
 }  // namespace stoker::probe

@@ -79,6 +79,15 @@ TEST(Tree, IsFoundWithOrWithoutTheChildrenFiles) {
   EXPECT_EQ(descendants_of(root.root(), 1), (std::vector{5, 6}));
 }
 
+TEST(Tree, TheNewestProcessIsKnownOnlyWhereTheKernelSays) {
+  const Scratch root;
+  EXPECT_EQ(newest_pid(root.root()), std::nullopt);
+  root.write("proc/loadavg", "0.52 0.40 0.31 2/345 6789\n");
+  EXPECT_EQ(newest_pid(root.root()), 6789);
+  root.write("proc/loadavg", "0.00 0.00 0.00 0/0 0\n");
+  EXPECT_EQ(newest_pid(root.root()), std::nullopt);
+}
+
 TEST(Cgroup, TheTightestAncestorBindsInVersion2) {
   const Scratch root;
   root.write("proc/7/cgroup", "0::/a/b\n");
@@ -125,6 +134,22 @@ TEST(Thread, ASleepIsNamedByWhereTheKernelWaits) {
     root.write("proc/7/task/7/stat", stat_line("p", 'S', 1));
     root.write("proc/7/task/7/wchan", wchan);
     EXPECT_EQ(ThreadProbe(root.root(), 7, 7).state(1), state);
+  }
+}
+
+TEST(Thread, ALineThatSleptBeforeIsStillSeenToRunStopOrWaitForTheDisk) {
+  for (const auto& [letter, wait, state] : {std::tuple{'R', "0", ThreadState::Running},
+                                            {'T', "do_signal_stop", ThreadState::Stopped},
+                                            {'D', "folio_wait_bit", ThreadState::WaitingForDisk},
+                                            {'S', "futex_wait", ThreadState::WaitingForLock}}) {
+    const Scratch root;
+    const std::string stat = root.write("proc/7/task/7/stat", stat_line("p", 'S', 1));
+    const std::string wchan = root.write("proc/7/task/7/wchan", "hrtimer_nanosleep");
+    ThreadProbe probe(root.root(), 7, 7);
+    ASSERT_EQ(probe.state(1), ThreadState::Asleep);
+    std::ofstream(stat) << stat_line("p", letter, 1);
+    std::ofstream(wchan) << wait;
+    EXPECT_EQ(probe.state(1), state);
   }
 }
 

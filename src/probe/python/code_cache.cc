@@ -17,6 +17,12 @@ constexpr std::size_t kHeaderBytes = 160;
 // longer they have lasted.
 constexpr Nanos kFirstTrust = 20 * kMillisecond;
 constexpr Nanos kLongestTrust = 2 * kSecond;
+constexpr Nanos kLongestTrustInFunction = 16 * kSecond;
+
+// A module's body and generated code are freed once they have run. A function from a file lasts.
+Nanos longest_trust_in(std::string_view file, std::string_view name) {
+  return file.ends_with(".py") && name != "<module>" ? kLongestTrustInFunction : kLongestTrust;
+}
 
 template <typename Value>
 Value field(const char* bytes, Offset offset) {
@@ -64,7 +70,8 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
   if (!identity) return nullptr;
   if (known != codes_.end() && known->second.identity == *identity) {
     Code& code = known->second;
-    code.trusted_for = std::min(kLongestTrust, code.trusted_for + 2 * (time - code.checked));
+    code.trusted_for = std::min(longest_trust_in(code.file, code.name),
+                                code.trusted_for + 2 * (time - code.checked));
     code.checked = time;
     return &code;
   }

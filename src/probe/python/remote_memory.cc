@@ -7,7 +7,7 @@
 namespace stoker::probe::python {
 namespace {
 
-constexpr std::size_t kMostBlocks = 64;
+constexpr std::size_t kMostBlocks = 128;
 constexpr int kSnapshotsKeptUnused = 4;
 
 }  // namespace

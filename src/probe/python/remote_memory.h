@@ -42,7 +42,7 @@ class RemoteMemory {
   }
 
  private:
-  static constexpr std::size_t kBlockBytes = 2048;
+  static constexpr std::size_t kBlockBytes = 1024;
 
   struct Block {
     Address address = 0;
