@@ -45,7 +45,8 @@ _PART_BYTES = 40
 _FIELD_CHARACTERS = 2000
 _TRAINER_SLOTS = 16384
 _WORKER_SLOTS = 2048
-_pack_span = Struct("=IHHiiqqqqqQ").pack_into
+# Native longs are packed much faster than standard 64-bit integers.
+_pack_span = Struct("IHHii6l" if Struct("l").size == 8 else "=IHHii6q").pack_into
 _pack_part = Struct(f"=IHHii{_PART_BYTES}sQ").pack_into
 
 
@@ -94,8 +95,10 @@ class Channel:
         inner: int = 0,
         amount: int = 0,
     ) -> None:
-        ring = self._ring or self._open(_WORKER_SLOTS if kind == FETCH else _TRAINER_SLOTS)
-        if ring:
+        ring = self._ring
+        if ring is None:
+            ring = self._open(_WORKER_SLOTS if kind == FETCH else _TRAINER_SLOTS)
+        if ring is not None:
             number = next(self._sequence)
             _pack_span(
                 ring, (number - 1) % self._slots * _SLOT_BYTES, number & 0xFFFFFFFF,
@@ -159,7 +162,7 @@ class Channel:
         try:
             # Reserved now, since a write to a page that a full disk cannot supply raises SIGBUS.
             os.posix_fallocate(file, 0, size)
-            ring = mmap.mmap(file, size)
+            ring = mmap.mmap(file, size, mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0))
             os.rename(draft, f"{self._folder}/rings/{name}")
         except OSError:
             os.unlink(draft)

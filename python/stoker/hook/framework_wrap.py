@@ -57,10 +57,14 @@ def observe(
     after: After | None = None,
     is_tracing: Callable[[], bool] = bool,
 ) -> bool:
-    """Replaces `owner.name`. A version that lacks it loses detail and nothing else."""
+    return replace(owner, name, lambda original: observed(original, before, after, is_tracing))
+
+
+def replace(owner: Any, name: str, wrap: Callable[[Any], Callable[..., Any]]) -> bool:
+    """Wraps `owner.name`. A version that lacks it loses detail and nothing else."""
     original = getattr(owner, name, None)
     if original is None:
         return False
     # The copied `__module__` also keeps AutoGraph from converting the wrapper.
-    setattr(owner, name, functools.wraps(original)(observed(original, before, after, is_tracing)))
+    setattr(owner, name, functools.wraps(original)(wrap(original)))
     return True

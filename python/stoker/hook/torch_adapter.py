@@ -8,6 +8,7 @@ from . import (
     torch_compile,
     torch_device,
     torch_distributed,
+    torch_fetch,
     torch_loader,
     torch_model,
     torch_step,
@@ -22,6 +23,7 @@ def install(torch: Any) -> None:
     torch_device.install()
     torch_model.install()
     torch_loader.install()
+    torch_fetch.install()
     torch_step.install()
     torch_trace.install()
     torch_distributed.install()

@@ -1,27 +1,28 @@
-"""DataLoader: settings, iterator start and teardown, batches, and each worker's fetches."""
+"""DataLoader: settings, iterator start and teardown, and batches."""
 
 from __future__ import annotations
 
-import sys
 import weakref
 from collections import UserDict
-from time import monotonic_ns, thread_time_ns
+from collections.abc import Callable
+from time import monotonic_ns
 from typing import Any
 
 from . import channel as events
 from . import torch_order
 from .channel import channel
 from .data_folder import data_folder
+from .framework_wrap import replace
+from .guard import give_up, guarded, hide_this_frame
 from .imports import when_imported
 from .places import calling_place
 from .torch_device import timer
 from .torch_length import batches_per_epoch
 from .torch_model import models
-from .torch_wrap import observe, observed, torch
+from .torch_wrap import is_tracing, observe, observed, torch
 
 _MOST_LOADERS = 1000
 _MOST_LEAVES = 1000
-_BRIEF_FETCH_NS = 100_000
 
 _created_at: dict[int, dict[str, Any]] = {}
 _loader_ids: dict[tuple[Any, ...], int] = {}
@@ -34,11 +35,8 @@ def install() -> None:
     loading = torch.utils.data.dataloader
     observe(loading.DataLoader, "__init__", _remember_creation)
     observe(loading.DataLoader, "__iter__", _before_start, _after_start)
-    observe(loading._BaseDataLoaderIter, "__next__", _before_batch, _after_batch)
+    replace(loading._BaseDataLoaderIter, "__next__", _timing_batches)
     observe(loading._MultiProcessingDataLoaderIter, "_shutdown_workers", _before_end, _after_end)
-    fetching = torch.utils.data._utils.fetch
-    observe(fetching._MapDatasetFetcher, "fetch", _before_fetch, _after_fetch)
-    observe(fetching._IterableDatasetFetcher, "fetch", _before_fetch, _after_fetch)
     when_imported("multiprocessing.queues", _watch_handovers)
     when_imported("stoker.loader", _watch_native_loader)
 
@@ -56,7 +54,7 @@ def _watch_handovers(queues: Any) -> None:
 def _watch_native_loader(native: Any) -> None:
     observe(native.Loader, "__init__", _remember_creation)
     observe(native.Loader, "__iter__", _before_start, _after_native_start)
-    observe(native.LoaderIterator, "__next__", _before_batch, _after_batch)
+    replace(native.LoaderIterator, "__next__", _timing_batches)
 
 
 def _after_native_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
@@ -150,18 +148,39 @@ def _adopt(iterator: Any, time: int) -> int:
     return loader_id
 
 
-def _before_batch(args: tuple[Any, ...], _: Any) -> tuple[Any, int]:
-    if timer.active:
-        timer.boundary()
-    return args[0], monotonic_ns()
+def _timing_batches(next_batch: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """As `observed` would, at half the cost."""
+    boundary = guarded(timer.boundary)
+
+    def wrapper(iterator: Any) -> Any:
+        if is_tracing() or not channel.enabled:
+            return next_batch(iterator)
+        if timer.active:
+            boundary()
+        batch, failed, start = None, True, monotonic_ns()
+        try:
+            batch = next_batch(iterator)
+            failed = False
+            return batch
+        except BaseException as error:
+            hide_this_frame(error)
+            raise
+        finally:
+            try:
+                _after_batch(iterator, start, batch, failed)
+            except Exception as error:
+                give_up(error)
+
+    return wrapper
 
 
-def _after_batch(token: tuple[Any, int], batch: Any, failed: bool) -> None:
-    iterator, start = token
+def _after_batch(iterator: Any, start: int, batch: Any, failed: bool) -> None:
     loader_id = getattr(iterator, "_stoker_loader", None)
     if loader_id is None:
         loader_id = _adopt(iterator, start - 1)
-    flags = (0 if _is_grad_enabled() else events.NO_GRAD) | (events.FAILED if failed else 0)
+    flags = 0 if _is_grad_enabled() else events.NO_GRAD
+    if failed:
+        flags |= events.FAILED
     channel.span(events.BATCH, start, monotonic_ns(), loader_id, flags)
     if timer.active:
         timer.boundary()
@@ -208,71 +227,3 @@ def _before_end(args: tuple[Any, ...], _: Any) -> tuple[int, int] | None:
 
 def _after_end(token: tuple[int, int], _result: Any, _failed: bool) -> None:
     channel.span(events.LOADER_END, token[1], monotonic_ns(), token[0])
-
-
-class _FetchRecord:
-    """Times one fetcher's calls to collate_fn. It lives on the fetcher, which is PyTorch's own."""
-
-    def __init__(self, fetcher: Any) -> None:
-        self.fetches = 0
-        self.is_brief = False
-        self.collate_ns = 0
-        self.items = 0
-        self._batched = fetcher.auto_collation
-        fetcher.collate_fn = observed(fetcher.collate_fn, self._before, self._after)
-
-    def _before(self, args: tuple[Any, ...], _: Any) -> int:
-        if not self._batched:
-            self.items = 1
-        elif type(args[0]) is list:
-            self.items = len(args[0])
-        return monotonic_ns()
-
-    def _after(self, start: int, _result: Any, _failed: bool) -> None:
-        self.collate_ns = monotonic_ns() - start
-
-
-def _random_state() -> tuple[Any, ...]:
-    python, numpy = sys.modules.get("random"), sys.modules.get("numpy.random")
-    numpy_state = numpy.get_state(legacy=False)["state"] if numpy else {}
-    return (
-        getattr(python, "getstate", tuple)(),
-        [value.tobytes() if hasattr(value, "tobytes") else value for value in numpy_state.values()],
-        torch.default_generator.get_state().tolist(),
-    )
-
-
-def _before_fetch(args: tuple[Any, ...], _: Any) -> tuple[_FetchRecord, Any, int, int]:
-    fetcher = args[0]
-    record = getattr(fetcher, "_stoker_record", None)
-    if record is None:
-        record = fetcher._stoker_record = _FetchRecord(fetcher)
-    record.fetches += 1
-    record.collate_ns = 0
-    record.items = len(args[1]) if type(args[1]) is list else 0
-    # Not the first fetch, which often imports modules and opens files for the later ones.
-    random_state = _random_state() if record.fetches in (2, 16) and _may_check_random() else None
-    # Reading the CPU clock is a system call, and a fetch this brief waits for nothing.
-    return record, random_state, 0 if record.is_brief else thread_time_ns(), monotonic_ns()
-
-
-_random_checks_left = 16
-
-
-def _may_check_random() -> bool:
-    global _random_checks_left
-    _random_checks_left -= 1
-    return _random_checks_left >= 0
-
-
-def _after_fetch(token: tuple[_FetchRecord, Any, int, int], _result: Any, failed: bool) -> None:
-    record, random_state, cpu_start, start = token
-    end = monotonic_ns()
-    cpu = thread_time_ns() - cpu_start if cpu_start else end - start
-    record.is_brief = end - start < _BRIEF_FETCH_NS
-    flags = events.FAILED if failed else 0
-    if random_state is not None:
-        flags |= events.RANDOM_CHECKED
-        if random_state != _random_state():
-            flags |= events.DREW_RANDOM
-    channel.span(events.FETCH, start, end, 0, flags, cpu, record.collate_ns, record.items)

@@ -9,13 +9,14 @@ from typing import Any
 
 from . import channel as events
 from .channel import channel
+from .guard import give_up
 from .places import calling_place
 from .torch_anomaly import CheckTimer
 from .torch_device import timer
 from .torch_distributed import arrivals
 from .torch_model import models
 from .torch_trace import window
-from .torch_wrap import callback, observe, torch
+from .torch_wrap import is_tracing, observe, torch
 
 _PROFILER_TOOL = 2  # sys.monitoring.PROFILER_ID, which cProfile takes from Python 3.12 on.
 _PASSES_PER_TIMED_CHECK = 9
@@ -26,8 +27,9 @@ _anomaly_passes = itertools.count(1)
 _step_started: dict[int, int] = {}
 _is_anomaly_enabled = torch.is_anomaly_enabled
 _is_profiler_enabled = torch.autograd._profiler_enabled
+_profiler_state = vars(torch.autograd.profiler)
 _is_tracemalloc_on = __import__("_tracemalloc").is_tracing
-_monitoring_tool = getattr(getattr(sys, "monitoring", None), "get_tool", lambda _: None)
+_monitoring_tool = getattr(getattr(sys, "monitoring", None), "get_tool", None)
 
 
 def install() -> None:
@@ -37,8 +39,8 @@ def install() -> None:
 
     optimizers = sys.modules["torch.optim.optimizer"]
     if hasattr(optimizers, "register_optimizer_step_pre_hook"):
-        optimizers.register_optimizer_step_pre_hook(callback(_before_update))
-        optimizers.register_optimizer_step_post_hook(callback(_after_update))
+        optimizers.register_optimizer_step_pre_hook(_before_update)
+        optimizers.register_optimizer_step_post_hook(_after_update)
     # A scaler that finds an overflow skips the optimizer, and that is a step too.
     scaler = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
     observe(scaler, "step", _before_scaled_update, _after_scaled_update)
@@ -57,10 +59,11 @@ def install() -> None:
 
 def _debug_flags() -> int:
     flags = events.ANOMALY_MODE if _is_anomaly_enabled() else 0
-    if _is_profiler_enabled():
+    # PyTorch's own note of this, where it keeps one, spares a slow call.
+    if _profiler_state.get("_is_profiler_enabled", True) and _is_profiler_enabled():
         flags |= events.PROFILER_ON
     tracer = sys.gettrace() or sys.getprofile()
-    if tracer or _monitoring_tool(_PROFILER_TOOL):
+    if tracer or (_monitoring_tool and _monitoring_tool(_PROFILER_TOOL)):
         flags |= events.TRACER_ON
         if code := getattr(tracer, "__code__", None):
             place = {
@@ -118,22 +121,33 @@ def _optimizer_id(optimizer: Any) -> int:
     return id(optimizer) >> 4 & 0x7FFFFFFF
 
 
-def _before_update(optimizer: Any, *_: Any) -> None:
-    if timer.active:
-        timer.boundary()
-    _step_started[id(optimizer)] = monotonic_ns()
+# These two guard themselves, since `callback` would double their cost.
+def _before_update(optimizer: Any, _args: Any = None, _kwargs: Any = None) -> None:
+    if is_tracing() or not channel.enabled:
+        return
+    try:
+        if timer.active:
+            timer.boundary()
+        _step_started[id(optimizer)] = monotonic_ns()
+    except Exception as error:
+        give_up(error)
 
 
-def _after_update(optimizer: Any, *_: Any) -> None:
-    end = monotonic_ns()
-    start = _step_started.pop(id(optimizer), end)
-    channel.span(events.OPTIMIZER, start, end, _optimizer_id(optimizer))
-    if timer.active:
-        timer.boundary()
-    if window.wanted:
-        window.after_update()
-    if models.surveying:
-        models.count_from_optimizer(optimizer)
+def _after_update(optimizer: Any, _args: Any = None, _kwargs: Any = None) -> None:
+    if is_tracing() or not channel.enabled:
+        return
+    try:
+        end = monotonic_ns()
+        start = _step_started.pop(id(optimizer), end)
+        channel.span(events.OPTIMIZER, start, end, _optimizer_id(optimizer))
+        if timer.active:
+            timer.boundary()
+        if window.wanted:
+            window.after_update()
+        if models.surveying:
+            models.count_from_optimizer(optimizer)
+    except Exception as error:
+        give_up(error)
 
 
 def _before_scaled_update(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[int, int]:
