@@ -32,7 +32,8 @@ for _ in sys.stdin:
     print((time.perf_counter() - start) / 200 * 1e6, flush=True)
 """
 WARMUP_BLOCKS = 10
-BLOCKS = 40
+BLOCKS = 100
+BLOCKS_PER_SPAN = 5
 
 # It prints when its own code begins and ends, so that the noise of what lies between drops out.
 SHORT_RUN = """
@@ -97,7 +98,12 @@ def step_and_added_time(watched, place):
     with start_tiny_steps([], place) as alone, start_tiny_steps(watched, place) as hooked:
         pairs = [(time_block(alone), time_block(hooked)) for _ in range(WARMUP_BLOCKS + BLOCKS)]
     pairs = pairs[WARMUP_BLOCKS:]
-    return statistics.median(a for a, _ in pairs), statistics.median(b - a for a, b in pairs)
+    added = [b - a for a, b in pairs]
+    # Device events come in bursts, which a median of single blocks could leave out.
+    spans = [
+        statistics.mean(added[i : i + BLOCKS_PER_SPAN]) for i in range(0, BLOCKS, BLOCKS_PER_SPAN)
+    ]
+    return statistics.median(a for a, _ in pairs), statistics.median(spans)
 
 
 def hook_cost(watched, rounds):

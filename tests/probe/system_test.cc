@@ -82,9 +82,9 @@ TEST(Tree, IsFoundWithOrWithoutTheChildrenFiles) {
 TEST(Tree, TheNewestProcessIsKnownOnlyWhereTheKernelSays) {
   const Scratch root;
   EXPECT_EQ(newest_pid(root.root()), std::nullopt);
-  root.write("proc/loadavg", "0.52 0.40 0.31 2/345 6789\n");
+  const std::string load = root.write("proc/loadavg", "0.52 0.40 0.31 2/345 6789\n");
   EXPECT_EQ(newest_pid(root.root()), 6789);
-  root.write("proc/loadavg", "0.00 0.00 0.00 0/0 0\n");
+  std::ofstream(load) << "0.00 0.00 0.00 0/0 0\n";
   EXPECT_EQ(newest_pid(root.root()), std::nullopt);
 }
 

@@ -22,7 +22,7 @@ _MODULE_HOOK_NS = 2_500
 
 # A pause lasts until the burst's cost is small both per step and as a share of the time.
 # The first bursts come more often, so that short runs are covered.
-_COST_PER_REST_NS = 3_000
+_COST_PER_REST_NS = 2_000
 _EARLY_COST_PER_REST_NS = 150_000
 _EARLY_BURSTS = 24
 _PAUSE_PER_COST = 80
