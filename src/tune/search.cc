@@ -90,6 +90,8 @@ class Searcher {
       const Candidate* best = leader();
       const double reached = best == nullptr ? 0 : best->speedup().expected;
       std::optional<Candidate> next;
+      // A gain that falls short but leaves no problem is the machine's noise, or all there is.
+      if (reached > kWorthKeeping && best->diagnosis.verdict == model::Verdict::Healthy) return;
       if (reached > kWorthKeeping)
         next = next_candidate(best->diagnosis, best->settings, kWorthAnotherTrial);
       const bool disappoints = best == nullptr || !best->forecast || reached < best->forecast->low;

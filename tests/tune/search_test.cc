@@ -50,6 +50,7 @@ const Settings kPrefetch = {{"loader.prefetch_factor", "8"}};
 // A stand-in for a job whose diagnosis promises 3x from workers and 1.5x from prefetching.
 struct PromisingJob {
   std::map<Settings, double> speeds;
+  model::Verdict verdict_with_settings = model::Verdict::Slow;
   int trials = 0;
 
   Search search(bool keeps_results = false) {
@@ -60,6 +61,7 @@ struct PromisingJob {
             return Trial{.failure = "it crashed"};
           Trial trial{.pace = {settings.empty() ? 1 : speeds.at(settings), std::nullopt, 0.06}};
           trial.diagnosis.steps.emplace();
+          trial.diagnosis.verdict = settings.empty() ? model::Verdict::Slow : verdict_with_settings;
           for (const auto& [key, value] : settings)
             trial.diagnosis.outlook.settings.push_back({key, value, "", true});
           if (settings.empty())
@@ -85,6 +87,12 @@ TEST(Searching, AFailureOrADisappointmentLeadsToTheNextCandidate) {
     EXPECT_EQ(search.candidates.at(search.winner.value()).settings, kPrefetch);
     EXPECT_EQ(search.candidates.at(*search.winner).pairs.size(), 1);
   }
+}
+
+TEST(Searching, AModestGainEndsTheSearchOnlyIfItLeavesTheJobHealthy) {
+  const std::map<Settings, double> speeds = {{kWorkers, 1.35}, {kPrefetch, 1.2}};
+  EXPECT_EQ((PromisingJob{speeds, model::Verdict::Healthy}.search().candidates.size()), 1);
+  EXPECT_EQ((PromisingJob{speeds, model::Verdict::Slow}.search().candidates.size()), 2);
 }
 
 TEST(Searching, AGainWithinTheNoiseIsNotKept) {
