@@ -60,6 +60,21 @@ print(json.dumps({
 }))
 """
 
+WORKERS_SET_UP = """
+import random
+class Table(Dataset):
+    value = 1
+    def __len__(self):
+        return 2
+    def __getitem__(self, index):
+        return self.value
+def connect(worker):
+    torch.utils.data.get_worker_info().dataset.value = 5
+for set_up in (lambda worker: random.seed(worker), connect):
+    loader = DataLoader(Table(), num_workers=1, worker_init_fn=set_up)
+    print(loader.num_workers, [int(each) for each in loader])
+"""
+
 SLOW_ITEMS = """
 class Remote(Dataset):
     def __len__(self):
@@ -109,6 +124,13 @@ def test_settings_are_applied_where_they_are_safe_and_refused_elsewhere(work):
     assert settings["loader.num_workers"]["changes_results"]
     assert not settings["gc.freeze"]["changes_results"]
     assert not settings["loader.other.py:1.pin_memory"]["applied"]
+
+
+def test_workers_are_taken_away_only_if_loading_needs_nothing_from_their_set_up(work):
+    command = work.torch_script(WORKERS_SET_UP)
+    done = work.run(command, "--set", "loader.num_workers=0")
+    assert done.stdout.splitlines() == ["0 [1, 1]", "1 [5, 5]"]
+    assert "sets its workers up in a worker_init_fn" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
+from .worker_init import only_seeds_or_waits
+
 _MOST_PARTS = 200
 _MOST_MEMBERS = 32  # Of one list, such as a ConcatDataset's or a Compose's.
 # Forked copies of these share one position or one connection.
@@ -36,7 +38,10 @@ def hazard_of_workers(loader: Any, count: int) -> str | None:
                 "so each worker would repeat the data"
             )
     if count == 0:
-        return "sets its workers up in a worker_init_fn" if loader.worker_init_fn else None
+        set_up = loader.worker_init_fn
+        if set_up and ("get_worker_info" in names or not only_seeds_or_waits(set_up)):
+            return "sets its workers up in a worker_init_fn"
+        return None
     if before > 1:
         return None
     used = [value for part in parts for name, value in _attributes(part) if name in names]
