@@ -25,8 +25,9 @@ SLOW = [
 ]
 HEALTHY = ["healthy_no_workers", "healthy_convnet", "device_healthy_hidden_wait"]
 GRID = list(itertools.product([0, 1, 2, 4, 8], [2, 8], [False, True]))
-FINALISTS = 3
-FINAL_ROUNDS = 4
+FINALISTS = 4
+HEATS = 3
+FINAL_ROUNDS = 7
 
 
 def loader_settings(workers, prefetch, persistent):
@@ -49,10 +50,12 @@ def tune(job):
 def race(job, tuned):
     """The fastest points run again, since a minimum is partly luck; the best then races tune."""
     points = list({str(each): each for each in itertools.starmap(loader_settings, GRID)}.values())
-    finalists = sorted(points, key=lambda each: step_ms(job, 0.5, each))[:FINALISTS]
+    finalists = sorted(points, key=lambda each: step_ms(job, 1, each))[:FINALISTS]
+    heats = [[step_ms(job, 1, each) for each in finalists] for _ in range(HEATS)]
+    times = [median(column) for column in zip(*heats, strict=True)]
+    best = finalists[times.index(min(times))]
     own = {key.rpartition(".")[2]: value for key, value in tuned.items() if "loader." in key}
-    best = min(finalists, key=lambda each: step_ms(job, 1, each))
-    shares = [step_ms(job, 1, best) / step_ms(job, 1, own) for _ in range(FINAL_ROUNDS)]
+    shares = [step_ms(job, 1.5, best) / step_ms(job, 1.5, own) for _ in range(FINAL_ROUNDS)]
     return {"share": median(shares), "range": [min(shares), max(shares)], "best": best}
 
 
