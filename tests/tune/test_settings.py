@@ -75,6 +75,20 @@ for set_up in (lambda worker: random.seed(worker), connect):
     print(loader.num_workers, [int(each) for each in loader])
 """
 
+WORKERS_ASKED_FOR = """
+class Demanding(IterableDataset):
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info()
+        return iter(range(worker.id, 4, worker.num_workers))
+class Lenient(IterableDataset):
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info()
+        return iter(range(worker.id, 4, worker.num_workers) if worker else range(4))
+for items in (Demanding(), Lenient()):
+    loader = DataLoader(items, num_workers=2)
+    print(loader.num_workers, sorted(map(int, loader)))
+"""
+
 SLOW_ITEMS = """
 class Remote(Dataset):
     def __len__(self):
@@ -131,6 +145,12 @@ def test_workers_are_taken_away_only_if_loading_needs_nothing_from_their_set_up(
     done = work.run(command, "--set", "loader.num_workers=0")
     assert done.stdout.splitlines() == ["0 [1, 1]", "1 [5, 5]"]
     assert "sets its workers up in a worker_init_fn" in done.stderr
+
+
+def test_workers_are_not_taken_from_a_data_set_that_counts_on_having_one(work):
+    done = work.run(work.torch_script(WORKERS_ASKED_FOR), "--set", "loader.num_workers=0")
+    assert done.stdout.splitlines() == ["2 [0, 1, 2, 3]", "0 [0, 1, 2, 3]"]
+    assert "relies on get_worker_info()" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
+from .worker_info import assumes_a_worker
 from .worker_init import only_seeds_or_waits
 
 _MOST_PARTS = 200
@@ -41,6 +42,9 @@ def hazard_of_workers(loader: Any, count: int) -> str | None:
         set_up = loader.worker_init_fn
         if set_up and ("get_worker_info" in names or not only_seeds_or_waits(set_up)):
             return "sets its workers up in a worker_init_fn"
+        asking = [each for each in _functions_of(parts) if _asks_for_its_worker(each)]
+        if any(map(assumes_a_worker, asking)):
+            return "relies on get_worker_info(), which gives None without workers"
         return None
     if before > 1:
         return None
@@ -142,6 +146,10 @@ def _functions_of(parts: list[Any]) -> list[FunctionType]:
 def _names_in(code: CodeType) -> set[str]:
     inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
     return set(code.co_names).union(*inner, {"cuda"} & set(code.co_consts))
+
+
+def _asks_for_its_worker(function: FunctionType) -> bool:
+    return "get_worker_info" in _names_in(function.__code__)
 
 
 def _globals_of(function: FunctionType) -> list[Any]:
