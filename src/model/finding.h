@@ -22,6 +22,8 @@ struct Fix {
   std::optional<double> ceiling;           // The speed-up that this would give.
   std::map<std::string, std::string> set;  // The settings that apply it, if Stoker can.
   std::optional<double> loading_share;     // The part of a batch's loading that it does away with.
+  double gc_share = 0;                     // The same for garbage collection.
+  bool may_save_more = false;  // Part of the cost cannot be measured, so there is no ceiling.
   std::optional<Speedup> forecast;
 };
 

@@ -148,19 +148,34 @@ TEST(CpuShortage, CostsOneThreadNoMoreThanItsTimeOffTheCpu) {
   }
 }
 
+model::Diagnosis diagnose_sixteen_threads(const std::string& in_torch) {
+  MadeUpJob job;
+  job.note("trainer", {{"threads", in_torch}});
+  testing::Doing starved = testing::in_model();
+  starved.state = model::ThreadState::WaitingForCpu;
+  for (int step = 0; step < 100; ++step) {
+    job.spend(20, starved);
+    job.learn();
+  }
+  job.trainer().usage.push_back({.time = 2 * kSecond, .busy_threads = 16});
+  return job.diagnose();
+}
+
 TEST(Threads, AnotherLibrarysPoolIsNotBlamedOnPyTorch) {
   for (const std::string in_torch : {"4", "16"}) {
-    MadeUpJob job;
-    job.note("trainer", {{"threads", in_torch}});
-    testing::Doing starved = testing::in_model();
-    starved.state = model::ThreadState::WaitingForCpu;
-    for (int step = 0; step < 100; ++step) {
-      job.spend(20, starved);
-      job.learn();
-    }
-    job.trainer().usage.push_back({.time = 2 * kSecond, .busy_threads = 16});
-    const std::string advice = job.diagnose().findings.at(0).fixes.at(0).summary;
+    const std::string advice =
+        diagnose_sixteen_threads(in_torch).findings.at(0).fixes.at(0).summary;
     EXPECT_EQ(contains(advice, "torch.set_num_threads(4)"), in_torch == "16") << advice;
+  }
+}
+
+TEST(Threads, APoolThatMaySpinHasNoCeiling) {
+  for (const std::string in_torch : {"1", "4"}) {
+    const model::Diagnosis diagnosis = diagnose_sixteen_threads(in_torch);
+    const model::Finding& finding = diagnosis.findings.at(0);
+    EXPECT_EQ(finding.cause, "thread-oversubscription");
+    EXPECT_EQ(finding.fixes.at(0).ceiling.has_value(), in_torch == "1");
+    EXPECT_EQ(diagnosis.outlook.all_fixes->ceiling.has_value(), in_torch == "1");
   }
 }
 

@@ -244,6 +244,34 @@ TEST(Loop, FindingsComeCostliestFirst) {
                                               "gc-pauses"}));
 }
 
+// A step of 10 ms, 20 ms of Python on line 7, and a collection set off on the given line.
+model::Diagnosis with_collections(double ms, int line) {
+  return after_each_step([=](MadeUpJob& job) {
+    job.spend(20, in_python(7));
+    job.span(SpanKind::Gc, ms, 2, 0, in_python(line));
+  });
+}
+
+TEST(Loop, ASlowLineIsChargedForTheCollectionsThatItSetsOff) {
+  const model::Diagnosis diagnosis = with_collections(10, 7);
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  const Finding& finding = diagnosis.findings[0];
+  EXPECT_EQ(finding.cause, "python-in-step");
+  EXPECT_NEAR(*finding.cost_ms, 30, 0.5);
+  EXPECT_NEAR(finding.fixes.front().forecast->expected, 4, 0.3);
+  EXPECT_EQ(finding.fixes.back().set.at("gc.freeze"), "true");
+  EXPECT_NEAR(*finding.fixes.back().saves_at_most_ms, 10, 0.01);
+}
+
+TEST(Loop, CollectionsStandAloneIfSetOffElsewhereOrCostlierThanTheirLine) {
+  const model::Diagnosis elsewhere = with_collections(10, 8);
+  EXPECT_NEAR(*elsewhere.findings.at(0).cost_ms, 20, 0.5);
+  EXPECT_EQ(elsewhere.findings.at(1).cause, "gc-pauses");
+  const model::Diagnosis costlier = with_collections(30, 7);
+  EXPECT_EQ(costlier.findings.at(0).cause, "gc-pauses");
+  EXPECT_NEAR(*costlier.findings.at(0).cost_ms, 30, 0.01);
+}
+
 TEST(Loop, RecompilingUpToTheLimitIsNoWarmUp) {
   MadeUpJob job;
   job.note("recompiled",

@@ -73,10 +73,12 @@ std::optional<model::Prospect> all_fixes_together(const model::Diagnosis& diagno
   std::optional<Change> all = forecaster == nullptr ? std::nullopt : std::optional(Change{});
   model::Prospect prospect;
   double saved_ms = 0;
+  bool may_save_more = false;
   for (const Finding& finding : diagnosis.findings) {
     if (!finding.is_problem() || !finding.cost_ms || finding.fixes.empty()) continue;
     const Fix& fix = finding.fixes.front();
     saved_ms += std::max(fix.saves_at_most_ms.value_or(0), *finding.cost_ms);
+    may_save_more |= fix.may_save_more;
     prospect.set.insert(fix.set.begin(), fix.set.end());
     if (!fix.forecast) all.reset();
     if (all) all->add(*change_for(finding, fix, forecaster->replay()));
@@ -86,7 +88,7 @@ std::optional<model::Prospect> all_fixes_together(const model::Diagnosis& diagno
   if (all) {
     prospect.forecast = forecaster->speedup(*all);
     prospect.next_limit = forecaster->next_limit(*all);
-  } else {
+  } else if (!may_save_more) {
     prospect.ceiling = step_ms / std::max(step_ms - saved_ms, step_ms / 1000);
   }
   return prospect;

@@ -212,8 +212,10 @@ std::optional<Change> change_for(const forecast::Settings& settings, const Repla
   return change;
 }
 
-std::optional<Change> change_for(const model::Finding& finding, const model::Fix& fix,
-                                 const Replay& replay) {
+namespace {
+
+std::optional<Change> direct_change(const model::Finding& finding, const model::Fix& fix,
+                                    const Replay& replay) {
   static const std::map<std::string_view, Bucket> kStalls = {
       {"python-in-step", Bucket::UserCode}, {"checkpoint-stall", Bucket::Checkpoint},
       {"logging-stall", Bucket::Logging},   {"gc-pauses", Bucket::Gc},
@@ -245,6 +247,18 @@ std::optional<Change> change_for(const model::Finding& finding, const model::Fix
     change.cores = 2 * std::max<double>(training.host.cores.value_or(1), training.trainers_on_host);
   } else {
     return change_to_loader(finding, fix, replay);
+  }
+  return change;
+}
+
+}  // namespace
+
+std::optional<Change> change_for(const model::Finding& finding, const model::Fix& fix,
+                                 const Replay& replay) {
+  std::optional<Change> change = direct_change(finding, fix, replay);
+  if (change && fix.gc_share > 0) {
+    const double share = fix.gc_share * std::min(fix.loading_share.value_or(1), 1.0);
+    change->work[kind_of(Bucket::Gc)] = {share * kMended.share, kMended.doubt};
   }
   return change;
 }

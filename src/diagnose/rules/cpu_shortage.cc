@@ -249,9 +249,15 @@ MaybeFinding starved_trainer(const Training& training) {
       return is_model_work(charge.work) ? charge.exposed_ms_in(model::ThreadState::WaitingForLock)
                                         : 0;
     });
-    finding->fixes.front().saves_at_most_ms = finding->cost_ms;
+    model::Fix& fix = finding->fixes.front();
+    fix.saves_at_most_ms = finding->cost_ms;
+    // Or it spins there, which looks like the model's work.
+    fix.may_save_more = !training.device && threads_in_torch(training) > 1;
     finding->evidence.emplace_back(
-        "the cost is all the time that the trainer waits, so the gain is less");
+        fix.may_save_more
+            ? "the cost is the trainer's waits; threads also spin for each other, so the gain may "
+              "be more or less"
+            : "the cost is all the time that the trainer waits, so the gain is less");
     return finding;
   }
   if (finding)

@@ -19,13 +19,16 @@ int busy_threads_of(const model::Process& process, Interval window) {
   return static_cast<int>(median(std::move(counts)));
 }
 
+int threads_in_torch(const Training& training) {
+  const model::Note* setup = training.process.last_note_on("trainer");
+  return setup == nullptr ? 0 : static_cast<int>(setup->integer("threads").value_or(0));
+}
+
 MaybeFinding oversubscription(const Training& training, double cost_ms) {
   const Interval window = training.steady.window;
   int own = busy_threads_of(training.process, window);
   // Very many threads are costly to count, so a short run may have no count of them.
-  const model::Note* setup = training.process.last_note_on("trainer");
-  const int in_torch =
-      setup == nullptr ? 0 : static_cast<int>(setup->integer("threads").value_or(0));
+  const int in_torch = threads_in_torch(training);
   if (own == 0 && training.device_name.empty()) own = in_torch;
   int workers = 0;
   int per_worker = 0;

@@ -32,7 +32,11 @@ void add(std::vector<Finding>& findings, MaybeFinding finding) {
     return findings.push_back(std::move(*finding));
   if (finding->cost_ms > same->cost_ms) std::swap(*finding, *same);
   *same->cost_ms += *finding->cost_ms;
-  for (model::Fix& fix : same->fixes) fix.saves_at_most_ms = same->cost_ms;
+  const bool may_save_more = !finding->fixes.empty() && finding->fixes.front().may_save_more;
+  for (model::Fix& fix : same->fixes) {
+    fix.saves_at_most_ms = same->cost_ms;
+    fix.may_save_more |= may_save_more;
+  }
 }
 
 }  // namespace
@@ -94,12 +98,13 @@ std::vector<Finding> apply_rules(const Training& training) {
     }
   }
   for (const auto rule :
-       {python_in_step, checkpoint_stall, logging_stall, gc_pauses, debug_mode, recompilation,
-        starved_trainer, launch_bound, device_sync, slow_transfer, op_on_cpu, communication_bound,
-        gpu_shared, gpu_throttled, swapping_trainer, growing_workers, slow_producer, gil_contention,
+       {python_in_step, checkpoint_stall, logging_stall, debug_mode, recompilation, starved_trainer,
+        launch_bound, device_sync, slow_transfer, op_on_cpu, communication_bound, gpu_shared,
+        gpu_throttled, swapping_trainer, growing_workers, slow_producer, gil_contention,
         frequent_evaluation}) {
     add(findings, rule(training));
   }
+  charge_for_collections(training, findings);
   if (MaybeFinding fallback = cpu_fallback(training)) {
     // That charges for all of the model's time, its waits for a CPU too.
     if (const MaybeFinding starved = starved_trainer(training))
@@ -122,7 +127,7 @@ void grade(std::vector<Finding>& findings, double step_ms) {
     }
     for (model::Fix& fix : finding.fixes) {
       // Something always remains of a step.
-      if (fix.saves_at_most_ms)
+      if (fix.saves_at_most_ms && !fix.may_save_more)
         fix.ceiling = step_ms / std::max(step_ms - *fix.saves_at_most_ms, step_ms / 1000);
     }
   }

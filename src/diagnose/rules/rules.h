@@ -18,7 +18,6 @@ MaybeFinding gil_contention(const Training& training);
 MaybeFinding frequent_evaluation(const Training& training);
 MaybeFinding checkpoint_stall(const Training& training);
 MaybeFinding logging_stall(const Training& training);
-MaybeFinding gc_pauses(const Training& training);
 MaybeFinding debug_mode(const Training& training);
 MaybeFinding recompilation(const Training& training);
 MaybeFinding starved_trainer(const Training& training);
@@ -41,6 +40,10 @@ double cost_of_synchronising_ms(const Training& training);
 bool is_cpu_shortage(const model::Finding& finding);
 void limit_to_time_off_the_cpu(const Training& training, model::Finding& finding);
 int busy_threads_of(const model::Process& process, Interval window);
+int threads_in_torch(const Training& training);  // 0 if unknown.
+
+// Adds `gc-pauses`, less the collections that are part of another finding's cost.
+void charge_for_collections(const Training& training, std::vector<model::Finding>& findings);
 
 // Why a wait for a CPU, or for the disk, may have cost this much.
 MaybeFinding oversubscription(const Training& training, double cost_ms);
