@@ -46,6 +46,8 @@ struct Outlook {
   std::optional<Prospect> what_if;
   std::optional<WorkerCurve> workers;
   std::vector<Prospect> trials;  // Settings that may be worth trying, the most promising first.
+  // Worth a trial once another has gained, even if that left the job healthy.
+  std::vector<Prospect> last_trials;
   std::vector<AppliedSetting> settings;
 };
 

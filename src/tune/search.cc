@@ -70,9 +70,9 @@ class Searcher {
   }
 
   // The first that is new and promises more than `least`, on top of `given`.
-  std::optional<Candidate> next_candidate(const model::Diagnosis& diagnosis, const Settings& given,
-                                          double least) {
-    for (const model::Prospect& prospect : diagnosis.outlook.trials) {
+  std::optional<Candidate> next_candidate(const std::vector<model::Prospect>& prospects,
+                                          const Settings& given, double least) {
+    for (const model::Prospect& prospect : prospects) {
       Settings settings = prospect.set;
       settings.insert(given.begin(), given.end());
       if (keeps_results_ && forecast::changes_results(settings)) continue;
@@ -90,13 +90,16 @@ class Searcher {
       const Candidate* best = leader();
       const double reached = best == nullptr ? 0 : best->speedup().expected;
       std::optional<Candidate> next;
-      // A gain that falls short but leaves no problem is the machine's noise, or all there is.
-      if (reached > kWorthKeeping && best->diagnosis.verdict == model::Verdict::Healthy) return;
-      if (reached > kWorthKeeping)
-        next = next_candidate(best->diagnosis, best->settings, kWorthAnotherTrial);
+      if (reached > kWorthKeeping) {
+        const model::Outlook& outlook = best->diagnosis.outlook;
+        next = next_candidate(outlook.trials, best->settings, kWorthAnotherTrial);
+        if (!next) next = next_candidate(outlook.last_trials, best->settings, kWorthAnotherTrial);
+        // A gain that falls short but leaves no problem is the machine's noise, or all there is.
+        if (!next && best->diagnosis.verdict == model::Verdict::Healthy) return;
+      }
       const bool disappoints = best == nullptr || !best->forecast || reached < best->forecast->low;
       if (!next && disappoints)
-        next = next_candidate(search_.baseline, {}, reached * kWorthAnotherTrial);
+        next = next_candidate(search_.baseline.outlook.trials, {}, reached * kWorthAnotherTrial);
       if (!next) return;
       const std::optional<Pace> pace = try_candidate(*next);
       if (search_.ran_out_of_time) return;
@@ -126,7 +129,9 @@ class Searcher {
           (each.pairs.size() > 1 && speedup.expected < kWorthKeeping))
         continue;
       // More settings must earn their place.
-      if (best == nullptr || speedup.expected > best->speedup().expected * kWorthKeeping)
+      const bool is_simpler = best != nullptr && each.settings.size() < best->settings.size();
+      if (best == nullptr ||
+          speedup.expected > best->speedup().expected * (is_simpler ? 1 : kWorthKeeping))
         best = &each;
     }
     return best;

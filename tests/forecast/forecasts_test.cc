@@ -93,6 +93,31 @@ TEST(Forecasts, AnUnshardedIterableDatasetGetsNoSettingForItsWorkers) {
   EXPECT_TRUE(diagnosis.outlook.trials.empty());
 }
 
+model::Diagnosis diagnose_handover(double fetch_ms, double wait_ms) {
+  MadeUpJob job;
+  job.loader(1, 2);
+  for (int step = 0; step < 64; ++step) {
+    job.fetch_in_worker(step % 2, fetch_ms, {testing::in_fetch(11)});
+    job.batch(wait_ms);
+    job.learn();
+  }
+  return job.diagnose();
+}
+
+TEST(Forecasts, DoingWithoutWorkersIsTriedIfTheWaitForThemOutlastsLoading) {
+  const model::Diagnosis healthy = diagnose_handover(0.5, 0.9);
+  EXPECT_EQ(healthy.verdict, model::Verdict::Healthy);
+  EXPECT_TRUE(healthy.outlook.trials.empty());
+  EXPECT_EQ(healthy.outlook.last_trials.at(0).set, (Settings{{"loader.num_workers", "0"}}));
+  EXPECT_TRUE(diagnose_handover(2, 0.9).outlook.last_trials.empty());
+  EXPECT_TRUE(diagnose_handover(0.1, 0.2).outlook.last_trials.empty());
+}
+
+TEST(Forecasts, DoingWithoutWorkersIsOfferedIfHandingOverOutlastsLoading) {
+  EXPECT_EQ(diagnose_handover(2, 3).findings.at(0).fixes.back().set,
+            (Settings{{"loader.num_workers", "0"}}));
+}
+
 TEST(Forecasts, OneOfSeveralLoadersIsAddressedByItsLine) {
   MadeUpJob job = starved_job(8);
   job.loader(2, 0, {{"line", "6"}});

@@ -46,6 +46,7 @@ TEST(Comparing, SamplesCountWhereThereAreAny) {
 
 const Settings kWorkers = {{"loader.num_workers", "4"}};
 const Settings kPrefetch = {{"loader.prefetch_factor", "8"}};
+const Settings kNoWorkers = {{"loader.num_workers", "0"}};
 
 // A stand-in for a job whose diagnosis promises 3x from workers and 1.5x from prefetching.
 struct PromisingJob {
@@ -64,6 +65,7 @@ struct PromisingJob {
           trial.diagnosis.verdict = settings.empty() ? model::Verdict::Slow : verdict_with_settings;
           for (const auto& [key, value] : settings)
             trial.diagnosis.outlook.settings.push_back({key, value, "", true});
+          if (speeds.contains(kNoWorkers)) trial.diagnosis.outlook.last_trials = {{kNoWorkers}};
           if (settings.empty())
             trial.diagnosis.outlook.trials = {{kWorkers, {{3, 2.5, 3.5}}},
                                               {kPrefetch, {{1.5, 1.3, 1.7}}}};
@@ -93,6 +95,32 @@ TEST(Searching, AModestGainEndsTheSearchOnlyIfItLeavesTheJobHealthy) {
   const std::map<Settings, double> speeds = {{kWorkers, 1.35}, {kPrefetch, 1.2}};
   EXPECT_EQ((PromisingJob{speeds, model::Verdict::Healthy}.search().candidates.size()), 1);
   EXPECT_EQ((PromisingJob{speeds, model::Verdict::Slow}.search().candidates.size()), 2);
+}
+
+TEST(Searching, NeedlessWorkersAreDroppedAfterAGainOnlyIfThatGainsMore) {
+  for (const double speed : {2.8, 3.8}) {
+    PromisingJob job{{{kWorkers, 3}, {kNoWorkers, speed}}, model::Verdict::Healthy};
+    const Search search = job.search();
+    EXPECT_EQ(search.candidates.at(search.winner.value()).settings,
+              speed > 3 ? kNoWorkers : kWorkers);
+    EXPECT_EQ(job.trials, 3);
+  }
+}
+
+TEST(Searching, FewerSettingsNeedNoMarginToLead) {
+  Settings both = kWorkers;
+  both.insert(kPrefetch.begin(), kPrefetch.end());
+  const auto run = [&](const Settings& settings) {
+    const double speed = settings.empty() ? 1 : settings == both ? 3 : 3.06;
+    Trial trial{.pace = {speed, std::nullopt, 0.06}};
+    trial.diagnosis.steps.emplace();
+    trial.diagnosis.outlook.trials = {{both}, {kWorkers}};
+    for (const auto& [key, value] : settings)
+      trial.diagnosis.outlook.settings.push_back({key, value, "", true});
+    return trial;
+  };
+  const Search search = search_settings(run, false);
+  EXPECT_EQ(search.candidates.at(search.winner.value()).settings, kWorkers);
 }
 
 TEST(Searching, AGainWithinTheNoiseIsNotKept) {

@@ -132,6 +132,7 @@ void add_forecasts(const Training& training, const Options& options, model::Diag
     outlook.workers = worker_curve(*forecaster, 0);
   if (diagnosis.verdict != model::Verdict::Healthy)
     outlook.trials = plan_trials(diagnosis.findings, forecaster);
+  outlook.last_trials = plan_last_trials(training);
 }
 
 }  // namespace stoker::diagnose

@@ -2,6 +2,7 @@
 
 #include "diagnose/forecasts/loader_plan.h"
 #include "diagnose/forecasts/remedies.h"
+#include "diagnose/thresholds.h"
 
 namespace stoker::diagnose::forecasts {
 namespace {
@@ -82,6 +83,26 @@ std::vector<model::Prospect> plan_trials(const std::vector<model::Finding>& find
     return (a.forecast ? a.forecast->expected : 1e9) > (b.forecast ? b.forecast->expected : 1e9);
   });
   return trials;
+}
+
+std::vector<model::Prospect> plan_last_trials(const Training& training) {
+  forecast::Settings settings;
+  for (const Loader& loader : training.loaders) {
+    if (loader.summary.workers == 0 || loader.fetches.empty() || loader.is_adopted ||
+        !may_have_workers(loader, 0, training)) {
+      continue;
+    }
+    const double wait_ms = exposed_ms(training.ledger.where([&](const Charge& charge) {
+      return charge.loader == loader.id &&
+             (charge.work == Work::LoaderWait || charge.work == Work::FirstBatchWait);
+    }));
+    if (wait_ms >= threshold::kWorthANote * training.step_ms &&
+        wait_ms > loader.fetch_ms * training.per_step(loader.batches)) {
+      settings[key_for("loader.num_workers", loader, training)] = "0";
+    }
+  }
+  if (settings.empty()) return {};
+  return {{settings}};
 }
 
 }  // namespace stoker::diagnose::forecasts

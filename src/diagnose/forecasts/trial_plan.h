@@ -9,4 +9,8 @@ namespace stoker::diagnose::forecasts {
 std::vector<model::Prospect> plan_trials(const std::vector<model::Finding>& findings,
                                          const Forecaster* forecaster);
 
+// Takes the workers from loaders that the loop waits for longer than it would take to load. That
+// gains more than a replay shows, since workers also slow the loop's own work.
+std::vector<model::Prospect> plan_last_trials(const Training& training);
+
 }  // namespace stoker::diagnose::forecasts

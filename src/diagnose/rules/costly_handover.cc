@@ -64,7 +64,7 @@ MaybeFinding costly_handover(const Input& input) {
         {"Send fewer and smaller objects: a few tensors, no lists or strings, and images as uint8.",
          false, input.wait_ms});
   }
-  if (needs_no_workers) finding.fixes.push_back(no_workers);
+  if (loader.fetch_ms < wait_ms) finding.fixes.push_back(no_workers);
   return finding;
 }
 
