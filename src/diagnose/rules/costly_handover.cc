@@ -12,10 +12,8 @@ namespace {
 // If the trainer's own threads fill the cores, a number of them that would not; else 0.
 int spare_threads(const Input& input) {
   const Training& training = input.training;
-  const model::Note* note = training.process.last_note_on("trainer");
-  const auto threads = note == nullptr ? std::nullopt : note->integer("threads");
   const int cores = static_cast<int>(training.host.cores.value_or(0)) / training.trainers_on_host;
-  if (training.device || cores < 2 || threads < cores) return 0;
+  if (training.device || cores < 2 || threads_in_torch(training) < cores) return 0;
   return std::max(cores - input.loader.summary.workers, 1);
 }
 

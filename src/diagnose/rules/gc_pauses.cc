@@ -15,7 +15,7 @@ bool calls_the_collector(const model::Finding& finding) {
   return finding.where && contains(finding.where->text, "collect(");
 }
 
-model::Fix freezing_fix(double saved_ms) {
+model::Fix freezing_fix(std::optional<double> saved_ms) {
   return {.summary =
               "Call gc.freeze() once the data and model are built, and "
               "gc.set_threshold(100_000), so that collections are short and rare.",
@@ -36,17 +36,16 @@ model::Finding gc_pauses(const Training& training, const Charges& charges) {
   finding.evidence.push_back(fmt::format(
       "{} in {}; the longest pause took {}", count_of(full_collections, "full collection"),
       count_of(training.steady.steps, "step"), format_ms(to_ms(longest))));
-  const double cost_ms = exposed_ms(charges);
   if (calls_the_collector(finding)) {
     finding.fixes.push_back(
         {"Remove this call, or make it once per epoch: tensors are freed without it.", false,
-         cost_ms});
+         finding.cost_ms});
     finding.fixes.back().set = {{"gc.collect_interval_s", "60"}};
     return finding;
   }
   if (finding.where)
     finding.evidence.emplace_back("the objects made on this line set the collections off");
-  finding.fixes.push_back(freezing_fix(cost_ms));
+  finding.fixes.push_back(freezing_fix(finding.cost_ms));
   return finding;
 }
 
