@@ -34,19 +34,30 @@ void time_device(Training& training) {
 
 double share_of_backward_in_anomaly_checks(const Training& training) {
   std::vector<double> shares;
+  Nanos checked = 0;
+  Nanos all = 0;
   for (const model::Span* pass : training.steady_spans(SpanKind::Backward)) {
+    all += pass->length();
+    if (pass->has(model::kAnomalyMode)) checked += pass->length();
     if (pass->inner > 0) shares.push_back(std::min(ratio(pass->inner, pass->length()), 1.0));
   }
-  return median(shares) * training.share_of_passes_with(model::kAnomalyMode);
+  return median(shares) * ratio(checked, all);
 }
 
 // Only its formatting of tracebacks is Python, and so in the samples. What it adds to the forward
-// pass in native code was 15 to 26% of that, on a perceptron, a convnet and a transformer.
+// pass in native code was 15 to 26% of that, on a perceptron, a convnet and a transformer, and
+// freeing the tracebacks a further 3 to 8%.
 void charge_anomaly_detection(Training& training) {
-  constexpr double kNativeShare = 0.2;
+  constexpr double kNativeShare = 0.27;
   Ledger& ledger = training.ledger;
-  const double native_ms = kNativeShare * total_ms(ledger.of(Work::Debug)) *
-                           training.share_of_passes_with(model::kAnomalyMode);
+  if (training.share_of_passes_with(model::kAnomalyMode) == 0) return;
+  const Charges formatting = ledger.where([&](const Charge& charge) {
+    return charge.work == Work::Debug &&
+           std::ranges::any_of(
+               training.run.stacks.stack(charge.stack),
+               [](const model::Frame* frame) { return frame->function == "format_stack"; });
+  });
+  const double native_ms = kNativeShare * total_ms(formatting);
   ledger.reassign([](const Charge& charge) { return charge.work == Work::Forward; }, Work::Debug,
                   std::min(ratio(native_ms, total_ms(ledger.of(Work::Forward))), 0.5));
   ledger.reassign([](const Charge& charge) { return charge.work == Work::Backward; }, Work::Debug,

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "diagnose/collections.h"
 #include "diagnose/frameworks/frameworks.h"
 #include "diagnose/gpu_load.h"
 #include "diagnose/rules/input_fixes.h"
@@ -167,6 +168,14 @@ void add_warnings(const Training& training, Diagnosis& diagnosis) {
   }
   if (std::string slowdown = describe_slowdown(training); !slowdown.empty())
     diagnosis.warnings.push_back(std::move(slowdown));
+  if (const model::Span* once = collection_owed_to_start_up(training);
+      once != nullptr &&
+      once->length() >= threshold::kWorthANote * training.steady.window.length()) {
+    diagnosis.warnings.push_back(fmt::format(
+        "one garbage collection of start-up's objects took {}; it adds {} to the step shown, and "
+        "would not in a long run",
+        format_ms(to_ms(once->length())), format_ms(training.per_step(to_ms(once->length())))));
+  }
   if (const std::int64_t slower = run.counter("sampling_slowed_by"); slower > 1)
     diagnosis.warnings.push_back(fmt::format(
         "to keep to its CPU budget, the recorder sampled up to {} times less often", slower));

@@ -272,6 +272,57 @@ TEST(Loop, CollectionsStandAloneIfSetOffElsewhereOrCostlierThanTheirLine) {
   EXPECT_NEAR(*costlier.findings.at(0).cost_ms, 30, 0.01);
 }
 
+TEST(Loop, LoggingIsChargedForTheCollectionsThatItSetsOff) {
+  const Doing logging{{user(8), library("tqdm/std.py", "update")}};
+  const model::Diagnosis diagnosis = after_each_step([&](MadeUpJob& job) {
+    job.spend(20, logging);
+    job.span(SpanKind::Gc, 5, 2, 0, logging);
+  });
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings[0].cause, "logging-stall");
+  EXPECT_NEAR(*diagnosis.findings[0].cost_ms, 25, 0.5);
+}
+
+// The heap grows at start-up, and perhaps in the loop, before one long collection.
+model::Diagnosis with_one_full_collection(bool grows_in_loop, const std::string& line = "f()") {
+  MadeUpJob job;
+  job.source(line + "\n");
+  for (int i = 0; i < 20; ++i) job.span(SpanKind::Gc, 1, 1);
+  for (int step = 0; step < 100; ++step) {
+    job.learn();
+    if (grows_in_loop && step % 5 == 0) job.span(SpanKind::Gc, 0.03, 1);
+    if (step == 60) job.span(SpanKind::Gc, 300, 2);
+  }
+  return job.diagnose();
+}
+
+TEST(Loop, OneCollectionOfStartUpsObjectsIsNoProblem) {
+  const model::Diagnosis diagnosis = with_one_full_collection(false);
+  EXPECT_EQ(diagnosis.verdict, Verdict::Healthy);
+  EXPECT_TRUE(contains(diagnosis.warnings.at(0), "start-up's objects took 300 ms"));
+}
+
+TEST(Loop, OneCollectionThatTheLoopBringsOnIsAProblem) {
+  EXPECT_EQ(with_one_full_collection(true).findings.at(0).cause, "gc-pauses");
+  EXPECT_EQ(with_one_full_collection(false, "gc.collect()").findings.at(0).cause, "gc-pauses");
+}
+
+TEST(Loop, AnomalyDetectionInSomeStepsCostsWhatItAddsToThem) {
+  MadeUpJob job;
+  for (int step = 0; step < 102; ++step) {
+    job.spend(10, in_model());
+    if (step % 2 == 0) {
+      job.spend(20, {{user(1), library("torch/fx/traceback.py", "format_stack")}});
+      job.spend(5, in_model());
+      job.span(SpanKind::Backward, 20, 0, model::kAnomalyMode).inner = 10 * kMillisecond;
+    } else {
+      job.backward(10);
+    }
+    job.update();
+  }
+  EXPECT_NEAR(*job.diagnose().findings.at(0).cost_ms, (20 + 5 + 10) / 2.0, 0.4);
+}
+
 TEST(Loop, RecompilingUpToTheLimitIsNoWarmUp) {
   MadeUpJob job;
   job.note("recompiled",

@@ -76,7 +76,8 @@ def _time_collections() -> None:
         now = monotonic_ns()
         if phase == "start":
             started = now
-        elif now - started >= _SHORTEST_COLLECTION_NS and channel.is_open():
+        # Older generations' collections count however short: they show how fast the heap grows.
+        elif (info["generation"] or now - started >= _SHORTEST_COLLECTION_NS) and channel.is_open():
             channel.span(GC, started, now, info["generation"])
 
     def stop() -> None:

@@ -7,8 +7,8 @@
 #include "base/pattern.h"
 #include "base/statistics.h"
 #include "base/text.h"
+#include "diagnose/collections.h"
 #include "diagnose/host_load.h"
-#include "diagnose/source_code.h"
 
 namespace stoker::diagnose::forecasts {
 namespace {
@@ -22,18 +22,6 @@ constexpr Cut kPinnedCopies{0.5, 0.5};
 constexpr Cut kJoinedTensors{0.85, 0.15};
 constexpr Cut kAnomalyRelief{0.08, 0.2};
 constexpr double kLocalDiskMsPerItem = 0.05;
-
-// The part of the garbage collector's time that calls to gc.collect() take.
-double explicit_share_of_gc(const Training& training) {
-  double explicit_ms = 0;
-  for (const Charge* charge : training.ledger.of(Work::Gc)) {
-    if (charge->user != nullptr &&
-        contains(locate(training.run.sources, *charge->user).text, "collect(")) {
-      explicit_ms += charge->ms;
-    }
-  }
-  return ratio(explicit_ms, total_ms(training.ledger.of(Work::Gc)));
-}
 
 bool has_more_threads_than_cores(const Training& training) {
   const model::Note* note = training.process.last_note_on("trainer");

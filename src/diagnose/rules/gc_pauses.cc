@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "diagnose/collections.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/rules/wording.h"
 #include "diagnose/thresholds.h"
@@ -52,7 +53,8 @@ model::Finding gc_pauses(const Training& training, const Charges& charges) {
 // Its first fix does away with the line's work, and so with the objects that the line makes.
 bool replaces_its_line(const model::Finding& finding) {
   const bool is_slow_code = finding.cause == "slow-collate" || finding.cause == "slow-item" ||
-                            finding.cause == "python-in-step";
+                            finding.cause == "python-in-step" || finding.cause == "logging-stall" ||
+                            finding.cause == "checkpoint-stall";
   return is_slow_code && !finding.fixes.empty() && !calls_the_collector(finding);
 }
 
@@ -85,6 +87,10 @@ void take_own_collections(const Training& training, model::Finding& finding, Cha
 
 void charge_for_collections(const Training& training, std::vector<model::Finding>& findings) {
   Charges collections = training.ledger.of(Work::Gc);
+  if (const model::Span* once = collection_owed_to_start_up(training)) {
+    const double recurring_ms = total_ms(collections) - training.per_step(to_ms(once->length()));
+    if (recurring_ms < threshold::kWorthANote * training.step_ms) return;
+  }
   for (model::Finding& finding : findings) take_own_collections(training, finding, collections);
   if (!collections.empty()) findings.push_back(gc_pauses(training, collections));
 }
