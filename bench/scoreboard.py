@@ -128,6 +128,16 @@ def run_scenario(stoker, name, fixed=False, seconds=4, keep=None, watch=under_ru
     return Outcome(name, {} if fixed else planted_in(name), report, stopwatch)
 
 
+def switched_cost_ms(outcome, seconds):
+    """From a run that turns the fault on and off, so that both feel the same noise."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {**os.environ, "SCENARIO_SECONDS": str(seconds), "STOPWATCH": "times.json"}
+        script = [sys.executable, SCENARIOS / f"{outcome.name}.py", "--switching"]
+        subprocess.run(script, cwd=folder, env=environment, check=True)
+        share = json.loads(Path(folder, "times.json").read_text())["fault_share"]
+    return share * outcome.stopwatch["step_ms"]
+
+
 def cost_errors(outcome, twin):
     errors = {}
     for cause in outcome.planted:
@@ -229,6 +239,9 @@ def main():
             continue
         twin = None
         is_timed = outcome.planted and outcome.stopwatch
+        if is_timed and outcome.stopwatch["can_switch"]:
+            cost_ms = switched_cost_ms(outcome, options.seconds)
+            outcome.stopwatch["cost_ms"] = dict.fromkeys(outcome.planted, cost_ms)
         if is_timed and (options.twins or not outcome.stopwatch["cost_ms"]):
             twin = run_scenario(options.stoker, name, True, options.seconds)
         errors = cost_errors(outcome, twin)

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import itertools
 import json
 import os
 import sys
@@ -14,6 +15,8 @@ from torch.utils.data import TensorDataset
 FIXED = "--fixed" in sys.argv
 SECONDS = float(os.environ.get("SCENARIO_SECONDS", 4))
 WARMUP_STEPS = 3
+SWITCHING = "--switching" in sys.argv
+STEPS_PER_SWITCH = 16
 
 torch.manual_seed(0)
 
@@ -26,12 +29,15 @@ class Stopwatch:
         self.cost_clock = cost_clock
         self.costs = {}
         self.ticks = []
+        self.switch = None  # Turns the fault on and off, where that can be done in mid-run.
         atexit.register(self._save)
 
     def tick(self):
         self.ticks.append((time.monotonic(), dict(self.costs)))
         if len(self.ticks) == WARMUP_STEPS and "STOPWATCH" in os.environ:
             open("warm", "w").close()
+        if SWITCHING and len(self.ticks) % STEPS_PER_SWITCH == 0:
+            self.switch(len(self.ticks) // STEPS_PER_SWITCH % 2 == 0)
 
     def running(self):
         if len(self.ticks) < WARMUP_STEPS + 3 * self.period:
@@ -55,6 +61,12 @@ class Stopwatch:
             start = self.cost_clock()
         self.add(cause, self.cost_clock() - start)
 
+    def _share_of_switched_fault(self):
+        times = [tick for tick, _ in self.ticks[STEPS_PER_SWITCH - 1 :: STEPS_PER_SWITCH]]
+        lengths = [end - start for start, end in itertools.pairwise(times)]
+        off, on = lengths[::2], lengths[1::2]
+        return 1 - sum(off[: len(on)]) / sum(on)
+
     def _save(self):
         steps = (len(self.ticks) - WARMUP_STEPS) // self.period * self.period
         if steps <= 0 or "STOPWATCH" not in os.environ:
@@ -64,7 +76,10 @@ class Stopwatch:
             "steps": len(self.ticks),
             "step_ms": (end - start) / steps * 1000,
             "cost_ms": {c: (after[c] - before.get(c, 0)) / steps * 1000 for c in after},
+            "can_switch": self.switch is not None,
         }
+        if SWITCHING:
+            result["fault_share"] = self._share_of_switched_fault()
         with open(os.environ["STOPWATCH"], "w") as file:
             json.dump(result, file)
 
