@@ -58,7 +58,7 @@ class Score:
 def measure(job, folder, rounds):
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "run" / "report.json").exists():
-        record(job, folder / "run", seconds=3)
+        record(job, folder / "run", seconds=6)
     path = folder / "timings.json"
     timings = json.loads(path.read_text()) if path.exists() else []
     fixes = ["", *(fix for fix, _ in PAIRS[job])]
@@ -118,7 +118,7 @@ def summarise(scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rounds", type=int, default=4, help="of alternation")
+    parser.add_argument("--rounds", type=int, default=8, help="of alternation")
     parser.add_argument("--for-seconds", type=float, default=math.inf, help="then stop measuring")
     options = parser.parse_args()
     deadline = time.monotonic() + options.for_seconds

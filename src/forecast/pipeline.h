@@ -70,6 +70,10 @@ struct Pipeline {
   // memory; and how much more a team of threads loses than the cores that are taken from it.
   double crowding = 0;
   double team_penalty = 0;
+  // `cores` counts CPUs, and hyperthreads share a core: it does this much more work for two of
+  // them.
+  double cpus_per_core = 1;
+  double gain_of_sharing = 1;
 };
 
 }  // namespace stoker::forecast

@@ -71,6 +71,8 @@ class Feed {
     if (worker.ready == 0) return false;
     --worker.ready;
     ++taken_;
+    // The worker's own threads hand the batch over, and take turns at the GIL with its next fetch.
+    if (worker.fetching && worker.task.computes()) worker.task.left.wait_ms += loader_.receive_ms;
     order();
     own_work = {loader_.receive_ms};
     return true;
@@ -225,11 +227,13 @@ class Simulation {
     }
     const double share = std::min({1.0, pipeline_.cores / (computing + pipeline_.other_threads),
                                    pipeline_.quota_cores / computing});
+    const double core_speed =
+        speed_of_shared_cores(pipeline_, (computing + pipeline_.other_threads) * share);
     double span = kNever;
     for (Busy& each : busy_) {
       const Task& task = *each.task;
       if (task.reads()) each.speed = std::min(1.0, pipeline_.storage_lanes / reading);
-      if (task.computes()) each.speed = share / slowness(each, computing, share);
+      if (task.computes()) each.speed = share * core_speed / slowness(each, computing, share);
       span = std::min(span, each.task->part() / each.speed);
     }
     if (!std::isfinite(span)) return false;
@@ -287,6 +291,14 @@ int rounds_to_settle(const Rank& rank) {
 }
 
 }  // namespace
+
+double speed_of_shared_cores(const Pipeline& pipeline, double busy_cpus) {
+  const double whole_cores = pipeline.cores / pipeline.cpus_per_core;
+  if (pipeline.cpus_per_core <= 1 || busy_cpus <= whole_cores) return 1;
+  // The scheduler gives each thread a core of its own while there is one.
+  const double shared_cores = std::min(busy_cpus - whole_cores, whole_cores);
+  return (whole_cores + shared_cores * pipeline.gain_of_sharing) / busy_cpus;
+}
 
 Outcome simulate(const Pipeline& pipeline) {
   const auto is_idle = [](const Rank& rank) { return rank.loop.empty(); };

@@ -15,4 +15,7 @@ struct Outcome {
 // DataLoader does it: from each worker in turn, with one more ordered whenever one is taken.
 Outcome simulate(const Pipeline& pipeline);
 
+// The mean speed of a thread, against one with a core to itself, while this many CPUs are busy.
+double speed_of_shared_cores(const Pipeline& pipeline, double busy_cpus);
+
 }  // namespace stoker::forecast

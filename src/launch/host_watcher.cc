@@ -26,6 +26,9 @@ void HostWatcher::read(const Job& job) {
     memory_cgroups_ = probe::cgroup_folders("", trainer_, "memory");
   }
   model::HostUsage usage = probe::read_host_usage("", job.cpus);
+  usage.whole_cores = previous_ && previous_->allowed_cpus == usage.allowed_cpus
+                          ? previous_->whole_cores
+                          : probe::count_whole_cores("", job.cpus);
   usage.job_cpu_ns = job.cpu_ns;
   probe::add_limits(cpu_cgroups_, memory_cgroups_, usage);
   probe::read_shared_memory(probe::process_folder("", trainer_) + "/root", usage);

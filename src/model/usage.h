@@ -47,7 +47,8 @@ struct HostUsage {
   Reading swapped_in_bytes;
   Reading shm_bytes;
   Reading shm_free_bytes;
-  Reading stolen_ns;  // Wanted on the allowed CPUs, and withheld by a hypervisor.
+  Reading stolen_ns;    // Wanted on the allowed CPUs, and withheld by a hypervisor.
+  Reading whole_cores;  // Those that the allowed CPUs belong to.
 };
 
 }  // namespace stoker::model

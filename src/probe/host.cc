@@ -79,6 +79,17 @@ const std::set<int>& possible_cpus() {
   return possible;
 }
 
+Reading count_whole_cores(const std::string& root, const std::set<int>& cpus) {
+  std::set<std::string> cores;
+  for (const int cpu : cpus) {
+    const auto siblings = read_file(root + "/sys/devices/system/cpu/cpu" + std::to_string(cpu) +
+                                    "/topology/thread_siblings_list");
+    if (!siblings || siblings->empty()) return std::nullopt;
+    cores.insert(*siblings);
+  }
+  return cores.empty() ? std::nullopt : Reading(cores.size());
+}
+
 model::HostUsage read_host_usage(const std::string& root, const std::set<int>& cpus) {
   const std::string memory = read_file(root + "/proc/meminfo").value_or("");
   const std::string paging = read_file(root + "/proc/vmstat").value_or("");

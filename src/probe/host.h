@@ -13,6 +13,9 @@ std::set<int> allowed_cpus(int pid);
 // Those that this process could be given, within its cpuset.
 const std::set<int>& possible_cpus();
 
+// The physical cores that these CPUs belong to. It reads a file for each.
+model::Reading count_whole_cores(const std::string& root, const std::set<int>& cpus);
+
 void read_shared_memory(const std::string& root, model::HostUsage& usage);
 
 // Leaves out what belongs to the job: its CPU time and its quota.

@@ -29,7 +29,7 @@ auto columns(model::HostUsage& u) {
                   u.throttled_ns, u.cpu_wait_ns, u.io_wait_ns, u.memory_bytes, u.available_bytes,
                   u.read_bytes, u.written_bytes, u.possible_cpus, u.machine_busy_ns,
                   u.memory_limit_bytes, u.oom_kills, u.swapped_in_bytes, u.shm_bytes,
-                  u.shm_free_bytes, u.stolen_ns);
+                  u.shm_free_bytes, u.stolen_ns, u.whole_cores);
 }
 auto columns(model::GpuUsage& u) {
   return std::tie(u.time, u.gpu, u.busy_percent, u.sm_percent, u.used_bytes, u.total_bytes,

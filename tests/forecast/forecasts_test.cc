@@ -45,6 +45,17 @@ TEST(Forecasts, MoreWorkersGainWhatTheCoresAllow) {
   EXPECT_NEAR(ask(starved_job(2), with_workers(8, 16)).forecast->expected, 3.8, 0.2);
 }
 
+TEST(Forecasts, MoreWorkersGainLessOnHyperthreads) {
+  MadeUpJob job = starved_job(4);
+  model::Run run = job.run();
+  const auto forecast = [&] {
+    return *diagnose({run}, {.what_if = with_workers(8)}).outlook.what_if->forecast;
+  };
+  const double on_cores = forecast().expected;
+  for (model::HostUsage& usage : run.host_usage) usage.whole_cores = 2;
+  EXPECT_NEAR(forecast().expected / on_cores, 0.7, 0.07);
+}
+
 TEST(Forecasts, ASettingThatMissesTheCauseGainsNothing) {
   for (const char* key : {"loader.prefetch_factor", "gc.threshold"})
     EXPECT_NEAR(ask(starved_job(8), {.settings = {{key, "16"}}}).forecast->expected, 1, 0.02);
@@ -53,7 +64,7 @@ TEST(Forecasts, ASettingThatMissesTheCauseGainsNothing) {
 TEST(Forecasts, FasterStorageRemovesOnlyTheWaitForStorage) {
   const WhatIf faster{.storage = StorageSpeed{0.01, 1e6}};
   EXPECT_GT(ask(starved_job(8, model::ThreadState::WaitingForDisk), faster).forecast->expected,
-            3.5);
+            3.4);
   EXPECT_NEAR(ask(starved_job(8, model::ThreadState::Asleep), faster).forecast->expected, 1, 0.02);
 }
 

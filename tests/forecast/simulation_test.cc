@@ -34,6 +34,22 @@ TEST(Simulation, OnlyWorkersThatComputeNeedCores) {
   EXPECT_NEAR(step_ms(fed_by({.workers = 6, .fetches = {{0, 30}}}, 1)), 10, 0.2);
 }
 
+TEST(Simulation, AWorkerThatComputesStopsToHandItsBatchOver) {
+  EXPECT_NEAR(step_ms(fed_by({.workers = 1, .fetches = {{30}}, .receive_ms = 3}, 8)), 33, 0.3);
+  EXPECT_NEAR(step_ms(fed_by({.workers = 1, .fetches = {{0, 30}}, .receive_ms = 3}, 8)), 30, 0.3);
+}
+
+TEST(Simulation, HyperthreadsAddLessThanCores) {
+  const auto with_workers = [](int count) {
+    Pipeline pipeline = fed_by({.workers = count, .fetches = {{1000}}}, 8, 64);
+    pipeline.cpus_per_core = 2;
+    pipeline.gain_of_sharing = 0.25;
+    return step_ms(pipeline);
+  };
+  EXPECT_NEAR(with_workers(2), 1000.0 / 2, 5);
+  EXPECT_NEAR(with_workers(8), 1010.0 / 5, 5);
+}
+
 TEST(Simulation, NeighboursAndQuotasTakeTheirShare) {
   Pipeline crowded = fed_by({}, 2);
   crowded.other_threads = 3;

@@ -68,6 +68,19 @@ TEST(Host, StolenTimeIsReadWhereTheKernelGivesIt) {
   EXPECT_EQ(read_host_usage(root.root(), {1}).busy_ns, kSecond);
 }
 
+TEST(Host, HyperthreadsOfOneCoreCountOnce) {
+  const Scratch root;
+  for (const int cpu : {0, 1, 2, 3}) {
+    root.write(
+        "sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list",
+        cpu % 2 == 0 ? "0,2\n" : "1,3\n");
+  }
+  EXPECT_EQ(count_whole_cores(root.root(), {0, 1, 2, 3}), 2);
+  EXPECT_EQ(count_whole_cores(root.root(), {0, 1}), 2);
+  EXPECT_EQ(count_whole_cores(root.root(), {0, 2}), 1);
+  EXPECT_FALSE(count_whole_cores(root.root(), {0, 4}));
+}
+
 TEST(Tree, IsFoundWithOrWithoutTheChildrenFiles) {
   const Scratch root;
   for (const auto& [pid, parent] : {std::pair{1, 0}, {2, 1}, {3, 2}, {4, 9}}) {

@@ -3,29 +3,35 @@
 #include <cmath>
 
 #include "base/statistics.h"
+#include "forecast/simulation.h"
 
 namespace stoker::diagnose::forecasts {
 namespace {
 
 struct Assumptions {
   double doubts;        // How many times its doubt is added to a cut.
-  double new_overhead;  // Scales what workers cost where the run had none.
-  double crowding;      // See forecast::Pipeline, as for the next.
+  double new_handover;  // Scales what workers cost where the run had none, as does the next.
+  double new_fork;
+  double crowding;  // See forecast::Pipeline, as for the next two.
   double team_penalty;
+  double gain_of_sharing;
   double lane_gain;      // Storage serves this many times the reads that it was seen to, at once.
   double parallel_part;  // Of the model's work.
-  // What upheaval does to the loop's CPU time; a team of threads gains more from never pausing.
-  double lone_drift;
-  double team_drift;
+  double drift;          // What upheaval does to the model's CPU time.
+  double waking;         // Scales what a team of threads saves by never pausing.
 };
+
+// A team took about 2 ms longer after a pause, whatever its length and the model's.
+constexpr double kWakingMs = 2.5;
+constexpr double kMostWakingShare = 0.2;
 
 constexpr Assumptions assumptions_for(Luck luck) {
   switch (luck) {
-    case Luck::Bad: return {-1, 3, 0.15, 3, 1, 0.3, 0.1, 0.04};
-    case Luck::Usual: return {0, 1, 0.05, 1, 2, 0.65, 0, -0.1};
+    case Luck::Bad: return {-1, 2, 3, 0.15, 3, 0.05, 1, 0.3, 0.1, 0.5};
+    case Luck::Usual: return {0, 1, 1, 0.08, 1, 0.3, 2, 0.65, 0, 1};
     case Luck::Good: break;
   }
-  return {1, 0.5, 0, 0, 1e3, 0.9, -0.1, -0.24};
+  return {1, 0.3, 0.5, 0, 0, 0.7, 1e3, 0.9, -0.1, 1.4};
 }
 
 double left_after(const Cut& cut, const Assumptions& assumed) {
@@ -35,10 +41,10 @@ double left_after(const Cut& cut, const Assumptions& assumed) {
 void change_loader(forecast::Loader& loader, const LoaderChange& change,
                    const Assumptions& assumed) {
   const double overhead =
-      (loader.workers == 0 ? assumed.new_overhead : 1) * left_after(change.handover, assumed);
+      (loader.workers == 0 ? assumed.new_handover : 1) * left_after(change.handover, assumed);
   loader.send_ms *= overhead;
   loader.receive_ms *= overhead;
-  if (loader.workers == 0 || loader.persistent) loader.fork = loader.fork * assumed.new_overhead;
+  if (loader.workers == 0 || loader.persistent) loader.fork = loader.fork * assumed.new_fork;
   // A fetch in a worker includes making room for its batch in shared memory.
   const double sharing_ms = loader.workers > 0 && change.workers == 0 ? loader.send_ms : 0;
   loader.workers = change.workers.value_or(loader.workers);
@@ -70,6 +76,20 @@ double recorded_neighbours(const Replay& replay) {
   return std::min({cores, std::max(replay.pipeline.cores - 1, 0.0), 1.0});
 }
 
+// Recorded CPU times hold the sharing of cores, which the simulation brings about again.
+void undo_sharing_of_cores(const Replay& replay, forecast::Pipeline& pipeline) {
+  const model::HostSummary& host = replay.training.host;
+  const double busy_cpus = host.job_cores.value_or(0) + host.other_cores.value_or(0);
+  const double speed = forecast::speed_of_shared_cores(
+      pipeline, std::min(busy_cpus * replay.machine_share, pipeline.cores));
+  for (forecast::Rank& rank : pipeline.ranks) {
+    for (forecast::Action& action : rank.loop) action.cost.cpu_ms *= speed;
+    for (forecast::Loader& loader : rank.loaders) {
+      for (forecast::Cost& fetch : loader.fetches) fetch.cpu_ms *= speed;
+    }
+  }
+}
+
 }  // namespace
 
 void Change::add(const Change& other) {
@@ -98,6 +118,8 @@ forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck
   forecast::Pipeline pipeline = replay.pipeline;
   pipeline.crowding = assumed.crowding;
   pipeline.team_penalty = assumed.team_penalty;
+  pipeline.gain_of_sharing = assumed.gain_of_sharing;
+  undo_sharing_of_cores(replay, pipeline);
   if (change.cores) pipeline.cores = *change.cores * replay.machine_share;
   if (change.cores || change.without_quota) pipeline.quota_cores = pipeline.cores;
   if (change.without_neighbours) pipeline.other_threads = 0;
@@ -128,8 +150,11 @@ forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck
         action.cost = action.cost * left_after(cut->second, assumed);
       if (action.subject == kWorkAfterFork && stops_forking) action.cost = {};
       if (action.subject != model) continue;
-      action.cost.cpu_ms *=
-          1 + change.upheaval * (action.threads > 1.5 ? assumed.team_drift : assumed.lone_drift);
+      if (action.threads > 1.5 && change.shortens_pauses) {
+        action.cost.cpu_ms -= change.upheaval * assumed.waking *
+                              std::min(kWakingMs, kMostWakingShare * action.cost.cpu_ms);
+      }
+      action.cost.cpu_ms *= 1 + change.upheaval * assumed.drift;
       action.cost = action.cost * left_after(change.relief, assumed);
       if (!change.threads) continue;
       // Good luck is work that divides well if threads are added, and badly if they are taken.

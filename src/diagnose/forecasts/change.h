@@ -33,6 +33,7 @@ struct Change {
   Cut relief;
   // From 0 to 1. A loop whose rhythm changes much also runs its own work at another speed.
   double upheaval = 0;
+  bool shortens_pauses = false;  // Those between the model's turns.
 
   void add(const Change& other);
 };

@@ -13,9 +13,10 @@ namespace stoker::diagnose::forecasts {
 namespace {
 
 constexpr double kMostReplayError = 0.2;
-// A range is this much wider than the assumptions make it: for any change, and for a large one.
+// A range is this much wider than the assumptions make it. The less that remains of a step, the
+// more an error in that remainder weighs.
 constexpr double kMargin = 0.06;
-constexpr double kMarginOfLargeChange = 0.06;
+constexpr double kMarginPerDoubling = 0.035;
 constexpr double kLargeChange = 0.3;
 constexpr double kLimitingShare = 0.15;
 constexpr double kFullCores = 0.92;
@@ -59,12 +60,14 @@ double Forecaster::expected_speedup(const Change& change) const {
 }
 
 model::Speedup Forecaster::speedup(Change change) const {
-  const double size = std::min(std::abs(std::log(expected_speedup(change))) / kLargeChange, 1.0);
+  const double plain = expected_speedup(change);
+  const double size = std::min(std::abs(std::log(plain)) / kLargeChange, 1.0);
   change.upheaval = size;
+  change.shortens_pauses = plain > 1;
   const double expected = expected_speedup(change);
   const auto [low, high] =
       std::minmax({speedup_with(change, Luck::Bad), expected, speedup_with(change, Luck::Good)});
-  const double margin = 1 + kMargin + size * kMarginOfLargeChange;
+  const double margin = 1 + kMargin + std::abs(std::log2(plain)) * kMarginPerDoubling;
   // Time that the replay missed may go with the fix, and time that it made up cannot.
   const double missed = 1 / (1 + size * error_);
   model::Speedup range{expected, low / margin * std::min(missed, 1.0),

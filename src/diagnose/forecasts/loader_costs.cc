@@ -16,6 +16,7 @@ using model::ThreadState;
 constexpr std::size_t kMostFetches = 2000;
 // Typical costs, for when the run shows none.
 constexpr double kHandoverBytesPerMs = 1e6;
+constexpr double kHandoverInLoop = 1.6;  // Times that between processes that do nothing else.
 constexpr forecast::Cost kFork{12};
 constexpr forecast::Cost kStop{0, 6};
 constexpr double kReadyMs = 5;
@@ -98,7 +99,7 @@ std::vector<double> span_lengths_ms(const Training& training, const Loader& load
 }
 
 void add_handover(forecast::Loader& costs, const Loader& loader, const Training& training) {
-  const double usual_ms = loader.usual_handover_ms();
+  const double usual_ms = kHandoverInLoop * loader.usual_handover_ms();
   costs.receive_ms = costs.send_ms = usual_ms;
   if (loader.summary.workers == 0) {
     costs.send_ms += batch_bytes(loader, training).value_or(0) / kHandoverBytesPerMs;

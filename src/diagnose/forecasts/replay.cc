@@ -86,8 +86,9 @@ void describe_host(Replay& replay) {
   replay.machine_share = std::min(ratio(pipeline.ranks.size(), training.trainers_on_host), 1.0);
   double allowed = training.host.cores.value_or(kTracedCores);
   for (const model::HostUsage& usage : training.run.host_usage) {
-    if (usage.time <= training.steady.window.end && usage.allowed_cpus)
-      allowed = *usage.allowed_cpus;
+    if (usage.time > training.steady.window.end || !usage.allowed_cpus) continue;
+    allowed = *usage.allowed_cpus;
+    pipeline.cpus_per_core = std::max(ratio(allowed, usage.whole_cores.value_or(0)), 1.0);
   }
   pipeline.cores = allowed * replay.machine_share;
   if (training.host.cores && *training.host.cores < allowed)
