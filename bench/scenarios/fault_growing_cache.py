@@ -10,7 +10,7 @@ class Items(Dataset):
         self.cache = []
 
     def __len__(self):
-        return 100_000
+        return 512
 
     def __getitem__(self, index):
         if not FIXED:
@@ -22,4 +22,7 @@ class Items(Dataset):
 # planted without a line: memory-pressure
 torch.set_num_threads(1)
 items = Items()
-Learner(mlp(), Stopwatch()).fit(DataLoader(items, batch_size=8, num_workers=1))
+learner = Learner(mlp(), Stopwatch())
+# A whole pass, and not a set time: fresh memory comes slowly on some machines.
+for x, y in DataLoader(items, batch_size=8, num_workers=1):
+    learner.step(x, y)
