@@ -4,7 +4,7 @@ import collections
 
 import pytest
 from support.jobs import JOB_PYTHON
-from support.recordings import read_samples
+from support.recordings import read_samples, threads_that_took_batches
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
@@ -119,6 +119,36 @@ def test_a_closure_inside_the_optimizer_is_not_the_optimizers_time(work):
     finding = report["findings"][0]
     assert (finding["cause"], finding["where"]["line"]) == ("python-in-step", work.line_of("sleep"))
     assert report["model"]["parameters"] == 1_059_841
+
+
+def test_events_name_their_thread_even_in_a_process_that_a_thread_forked(work):
+    done = work.run(
+        work.torch_script(
+            """
+        import os, threading
+        def read():
+            list(DataLoader(torch.ones(3)))
+            print(threading.get_native_id(), flush=True)
+        def on_a_thread(function):
+            thread = threading.Thread(target=function)
+            thread.start()
+            thread.join()
+        def fork():
+            if not os.fork():
+                read()
+                on_a_thread(read)
+                os._exit(0)
+            os.wait()
+        read()
+        on_a_thread(read)
+        on_a_thread(read)
+        on_a_thread(fork)
+        """
+        )
+    )
+    threads = set(map(int, done.stdout.split()))
+    assert len(threads) == 5
+    assert threads_that_took_batches(work.folder / "run") == threads
 
 
 def test_a_loader_read_by_a_background_thread(work):

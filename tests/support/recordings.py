@@ -1,10 +1,12 @@
-"""Reads samples from a recording, from nothing but what docs/recording.md says."""
+"""Reads spans and samples from a recording, from nothing but what docs/recording.md says."""
 
 import collections
 import contextlib
 import sqlite3
 
+SPANS = 1
 SAMPLES = 2
+BATCH = 2
 STATES = [
     "running",
     "waiting for a cpu",
@@ -38,9 +40,21 @@ def rows(data):
         yield row
 
 
-def read_samples(folder):
+def opened(folder):
     (path,) = folder.glob("*.stoker")
-    with contextlib.closing(sqlite3.connect(path)) as database:
+    return contextlib.closing(sqlite3.connect(path))
+
+
+def threads_that_took_batches(folder):
+    with opened(folder) as database:
+        chunks = database.execute("SELECT data FROM chunks WHERE kind = ?", [SPANS])
+        return {
+            thread for (data,) in chunks for kind, _flags, thread, *_ in rows(data) if kind == BATCH
+        }
+
+
+def read_samples(folder):
+    with opened(folder) as database:
         frames = {id_: Frame(*rest) for id_, *rest in database.execute("SELECT * FROM frames")}
         stacks = {0: ()}
         for id_, caller, frame in database.execute("SELECT * FROM stacks ORDER BY id"):

@@ -9,7 +9,7 @@ import fcntl
 import mmap
 import os
 from _struct import Struct
-from _thread import _local, get_native_id
+from _thread import _local, get_ident, get_native_id
 from itertools import count
 from time import monotonic_ns
 
@@ -67,7 +67,13 @@ class Channel:
         self._sequence = count(1)
         self._note_ids = count(1)
         self._noted: set[tuple[object, ...]] = set()
+        self._identify_threads()
+
+    def _identify_threads(self) -> None:
         self._thread = _ThreadId()
+        # A thread-local is slow to read. Only the main thread's ident never passes to another.
+        self._pid = os.getpid()
+        self._main_thread = get_ident() if self._thread.value == self._pid else None
 
     def connect(self, folder: str) -> None:
         self._folder = folder
@@ -82,7 +88,7 @@ class Channel:
         self._ring = None
         self._noted = set()
         self._sequence = count(1)
-        self._thread = _ThreadId()
+        self._identify_threads()
 
     def span(
         self,
@@ -99,10 +105,11 @@ class Channel:
         if ring is None:
             ring = self._open(_WORKER_SLOTS if kind == FETCH else _TRAINER_SLOTS)
         if ring is not None:
+            thread = self._pid if get_ident() == self._main_thread else self._thread.value
             number = next(self._sequence)
             _pack_span(
                 ring, (number - 1) % self._slots * _SLOT_BYTES, number & 0xFFFFFFFF,
-                kind, flags, self._thread.value, subject, start, end, cpu, inner, amount, number,
+                kind, flags, thread, subject, start, end, cpu, inner, amount, number,
             )  # fmt: skip
 
     def note(self, topic: str, **fields: object) -> None:

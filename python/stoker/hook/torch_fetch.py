@@ -9,16 +9,17 @@ from typing import Any
 
 from . import channel as events
 from .channel import channel
-from .guard import hide_this_frame
-from .torch_wrap import is_tracing, observe, torch
+from .framework_wrap import replace
+from .guard import give_up, hide_this_frame
+from .torch_wrap import is_tracing, torch
 
 _BRIEF_FETCH_NS = 100_000
 
 
 def install() -> None:
     fetching = torch.utils.data._utils.fetch
-    observe(fetching._MapDatasetFetcher, "fetch", _before_fetch, _after_fetch)
-    observe(fetching._IterableDatasetFetcher, "fetch", _before_fetch, _after_fetch)
+    replace(fetching._MapDatasetFetcher, "fetch", _timing_fetches)
+    replace(fetching._IterableDatasetFetcher, "fetch", _timing_fetches)
 
 
 class _FetchRecord:
@@ -30,6 +31,7 @@ class _FetchRecord:
         self.collate_ns = 0
         self.items = 0
         fetcher.collate_fn = self._timed(fetcher.collate_fn, fetcher.auto_collation)
+        fetcher._stoker_record = self
 
     def _timed(self, collate: Callable[..., Any], is_batched: bool) -> Callable[..., Any]:
         """Cheaper than `observed`, since nothing here can fail."""
@@ -63,20 +65,6 @@ def _random_state() -> tuple[Any, ...]:
     )
 
 
-def _before_fetch(args: tuple[Any, ...], _: Any) -> tuple[_FetchRecord, Any, int, int]:
-    fetcher = args[0]
-    record = getattr(fetcher, "_stoker_record", None)
-    if record is None:
-        record = fetcher._stoker_record = _FetchRecord(fetcher)
-    record.fetches += 1
-    record.collate_ns = 0
-    record.items = len(args[1]) if type(args[1]) is list else 0
-    # Not the first fetch, which often imports modules and opens files for the later ones.
-    random_state = _random_state() if record.fetches in (2, 16) and _may_check_random() else None
-    # Reading the CPU clock is a system call, and a fetch this brief waits for nothing.
-    return record, random_state, 0 if record.is_brief else thread_time_ns(), monotonic_ns()
-
-
 _random_checks_left = 16
 
 
@@ -86,14 +74,49 @@ def _may_check_random() -> bool:
     return _random_checks_left >= 0
 
 
-def _after_fetch(token: tuple[_FetchRecord, Any, int, int], _result: Any, failed: bool) -> None:
-    record, random_state, cpu_start, start = token
-    end = monotonic_ns()
-    cpu = thread_time_ns() - cpu_start if cpu_start else end - start
-    record.is_brief = end - start < _BRIEF_FETCH_NS
-    flags = events.FAILED if failed else 0
-    if random_state is not None:
-        flags |= events.RANDOM_CHECKED
-        if random_state != _random_state():
-            flags |= events.DREW_RANDOM
-    channel.span(events.FETCH, start, end, 0, flags, cpu, record.collate_ns, record.items)
+def _timing_fetches(fetch: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """As `observed` would, without the calls and packed arguments that a short step notices."""
+
+    def wrapper(fetcher: Any, possibly_batched_index: Any) -> Any:
+        if is_tracing() or not channel.enabled:
+            return fetch(fetcher, possibly_batched_index)
+        try:
+            record = getattr(fetcher, "_stoker_record", None) or _FetchRecord(fetcher)
+            record.fetches += 1
+            record.collate_ns = 0
+            is_list = type(possibly_batched_index) is list
+            record.items = len(possibly_batched_index) if is_list else 0
+            # Not the first fetch, which often imports modules and opens files for the later ones.
+            checks_random = record.fetches in (2, 16) and _may_check_random()
+            random_state = _random_state() if checks_random else None
+            # Reading the CPU clock is a system call, and a fetch this brief waits for nothing.
+            cpu_start = 0 if record.is_brief else thread_time_ns()
+        except Exception as error:
+            give_up(error)
+        flags, start = events.FAILED, monotonic_ns()
+        try:
+            batch = fetch(fetcher, possibly_batched_index)
+            flags = 0
+            return batch
+        except BaseException as error:
+            hide_this_frame(error)
+            raise
+        finally:
+            try:
+                if channel.enabled:
+                    end = monotonic_ns()
+                    cpu = thread_time_ns() - cpu_start if cpu_start else end - start
+                    record.is_brief = end - start < _BRIEF_FETCH_NS
+                    if random_state is not None:
+                        flags |= _random_flags(random_state)
+                    channel.span(
+                        events.FETCH, start, end, 0, flags, cpu, record.collate_ns, record.items
+                    )
+            except Exception as error:
+                give_up(error)
+
+    return wrapper
+
+
+def _random_flags(state_before: tuple[Any, ...]) -> int:
+    return events.RANDOM_CHECKED | (events.DREW_RANDOM if state_before != _random_state() else 0)
