@@ -26,6 +26,9 @@ _COST_PER_REST_NS = 2_000
 _EARLY_COST_PER_REST_NS = 150_000
 _EARLY_BURSTS = 24
 _PAUSE_PER_COST = 80
+# Very short steps would otherwise get tens of bursts a second, and learn no more from them.
+_ROUTINE_PAUSE_PER_COST = 320
+_RESTS_PER_LOOK_AT_CLOCK = 31
 
 
 def _uuid_of(index: int) -> object:
@@ -57,6 +60,7 @@ class DeviceTimer:
         self._boundaries_left = 0  # Of the current burst.
         self._rests_left = 0
         self._pause_until = 0
+        self._routine_pause_until = 0
         self._cost_ns = 0
         self._pending: deque[_Mark] = deque()
         self._first: _Mark | None = None  # Of the burst being read.
@@ -103,7 +107,11 @@ class DeviceTimer:
     def rest(self) -> None:
         """Call for each batch and backward pass while `resting`."""
         self._rests_left -= 1
-        if self._rests_left <= 0:
+        if self._rests_left > 0:
+            return
+        if monotonic_ns() < self._routine_pause_until:
+            self._rests_left = _RESTS_PER_LOOK_AT_CLOCK
+        else:
             self.before_rare_work(_BURST_BOUNDARIES)
 
     def before_rare_work(self, boundaries: int = 4) -> None:
@@ -144,6 +152,8 @@ class DeviceTimer:
             max(self._rests_left, 0) + self._cost_ns // allowance + self._burst * 3 % 7
         )
         self._pause_until = monotonic_ns() + self._cost_ns * _PAUSE_PER_COST
+        if not early:
+            self._routine_pause_until = monotonic_ns() + self._cost_ns * _ROUTINE_PAUSE_PER_COST
         self._cost_ns = 0
 
     def _may_use_events(self) -> bool:
