@@ -41,11 +41,14 @@ std::optional<std::string> read_bytes(const RemoteMemory& memory, Address addres
 
 }  // namespace
 
-std::optional<model::FrameId> CodeCache::frame_at(const RemoteMemory& memory, Address address,
-                                                  std::int64_t instruction, Nanos time) {
+std::optional<model::StackId> CodeCache::push(const RemoteMemory& memory, model::StackId caller,
+                                              Address address, std::int64_t instruction,
+                                              Nanos time) {
   // A frame that has not started stands at -1.
   Code* code = instruction < -1 ? nullptr : find(memory, address, time);
   if (code == nullptr) return std::nullopt;
+  std::optional<Push>& last = code->last_push;
+  if (last && last->instruction == instruction && last->caller == caller) return last->result;
   const int line = code->lines.line_of(instruction);
   if (line < 0) {
     code->trusted_for = 0;
@@ -53,7 +56,10 @@ std::optional<model::FrameId> CodeCache::frame_at(const RemoteMemory& memory, Ad
   }
   const auto [entry, added] = code->frames.try_emplace(line);
   if (added) entry->second = stacks_.intern(model::Frame{code->file, line, code->name});
-  return entry->second;
+  // From 3.13, a frame with no file of its own stands between a class and its __init__.
+  const bool is_shim = code->file == "__init__";
+  last = Push{instruction, caller, is_shim ? caller : stacks_.push(caller, entry->second)};
+  return last->result;
 }
 
 bool CodeCache::is_resumable(Address code) const {
@@ -82,8 +88,8 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
   if (!file || !name || !table) return nullptr;
   if (codes_.size() >= kMostCodes) codes_.clear();
   const LineTable lines(*table, static_cast<int>(first_line), interpreter_.layout.minor);
-  return &(
-      codes_[address] = {*identity, time, kFirstTrust, std::move(*file), std::move(*name), lines});
+  return &(codes_[address] = {time, kFirstTrust, std::nullopt, *identity, std::move(*file),
+                              std::move(*name), lines});
 }
 
 std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& memory,

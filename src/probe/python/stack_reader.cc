@@ -150,10 +150,9 @@ std::optional<model::StackId> StackReader::resolve(Nanos time) {
   resolved_.erase(last_same, resolved_.end());
   model::StackId stack = resolved_.empty() ? model::kNoStack : resolved_.back().second;
   for (auto raw = first_new; raw != raw_frames_.rend(); ++raw) {
-    const auto frame = codes_.frame_at(memory_, raw->code, raw->instruction, time);
-    if (!frame) return std::nullopt;
-    // From 3.13, a frame with no file of its own stands between a class and its __init__.
-    if (stacks_.frames()[*frame].file != "__init__") stack = stacks_.push(stack, *frame);
+    const auto deeper = codes_.push(memory_, stack, raw->code, raw->instruction, time);
+    if (!deeper) return std::nullopt;
+    stack = *deeper;
     resolved_.emplace_back(*raw, stack);
   }
   // A generator that yields during the read lets go of its caller, and seems to be the whole stack.

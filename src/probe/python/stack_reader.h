@@ -18,11 +18,7 @@ struct ThreadStack {
 class StackReader {
  public:
   StackReader(int pid, const Interpreter& interpreter, model::StackTable& stacks)
-      : pid_(pid),
-        interpreter_(interpreter),
-        memory_(pid),
-        codes_(interpreter, stacks),
-        stacks_(stacks) {}
+      : pid_(pid), interpreter_(interpreter), memory_(pid), codes_(interpreter, stacks) {}
 
   // Nothing if the stack changed under every attempt to read it.
   // A thread that is not running Python code has no stack.
@@ -58,7 +54,6 @@ class StackReader {
   Interpreter interpreter_;
   RemoteMemory memory_;
   CodeCache codes_;
-  model::StackTable& stacks_;
   std::map<int, KnownThread> threads_;
   std::optional<Offset> id_in_pthread_;
   std::vector<RawFrame> raw_frames_;  // Innermost first.
