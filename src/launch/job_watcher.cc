@@ -18,7 +18,6 @@ namespace {
 using model::SpanKind;
 
 // Workers share a few samples per tick, as long as each gets one in so many ticks.
-constexpr int kSharedSamplesPerTick = 4;
 constexpr int kMostTicksPerTurn = 12;
 // Other threads are sampled once the loop has waited in over a tenth of its samples for a while.
 constexpr int kWeightOfWait = 10;
@@ -97,23 +96,23 @@ void JobWatcher::look_for_python(Watched& watched) {
   process.sampler_problem = watched.sampler.problem();
 }
 
-void JobWatcher::sample() {
+int JobWatcher::sample(int most_others) {
   int others = 0;
   for (auto& [pid, watched] : watched_) {
     if (watched.trains) sample(watched);
     others += !watched.trains && watched.sampler.is_sampling();
   }
-  has_many_workers_ = others >= kSharedSamplesPerTick;
-  int due = std::max(std::min(others, has_many_workers_ ? kSharedSamplesPerTick : 2),
-                     others / kMostTicksPerTurn);
-  while (due > 0) {
+  const int due = std::max(std::min(others, others >= kManyWorkers ? most_others : 2),
+                           others / kMostTicksPerTurn);
+  for (int taken = 0; taken < due;) {
     auto next = watched_.upper_bound(last_in_turn_);
     if (next == watched_.end()) next = watched_.begin();
     last_in_turn_ = next->first;
     if (next->second.trains || !next->second.sampler.is_sampling()) continue;
     sample(next->second);
-    --due;
+    ++taken;
   }
+  return due;
 }
 
 void JobWatcher::sample(Watched& watched) {

@@ -17,6 +17,8 @@ namespace stoker::launch {
 // Call once in a process that will sample.
 void prepare_to_sample();
 
+constexpr int kManyWorkers = 4;
+
 struct Progress {
   Nanos last = 0;
   Nanos usual_gap = 0;  // The longest of late, fading.
@@ -38,9 +40,9 @@ class JobWatcher {
   // When each trainer last finished something.
   const std::map<int, Progress>& progress() const { return progress_; }
 
-  // Samples every trainer, and the next few of the other Python processes.
-  void sample();
-  bool has_many_workers() const { return has_many_workers_; }
+  // Samples every trainer, and the next few of the other Python processes. Returns how many of
+  // those.
+  int sample(int most_others = kManyWorkers);
 
   void open_new_rings();
   void drain_rings();
@@ -85,7 +87,6 @@ class JobWatcher {
   std::optional<int> newest_pid_;
   int looks_since_new_pid_ = 0;
   int last_in_turn_ = 0;
-  bool has_many_workers_ = false;
   HostWatcher host_;
   DetailBudget budget_;
   std::map<int, Progress> progress_;

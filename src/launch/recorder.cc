@@ -23,7 +23,9 @@ namespace {
 
 constexpr Nanos kMeanTick = 10 * kMillisecond;
 // Waking costs as much as several samples, so many workers get fewer ticks and more in each.
+constexpr int kMostWorkersPerTick = 8;
 constexpr Nanos kTickWithManyWorkers = 13 * kMillisecond;
+constexpr Nanos kTickPerFurtherWorker = 1750 * kMicrosecond;
 constexpr Nanos kDrainEvery = 50 * kMillisecond;
 constexpr Nanos kFlushEvery = kSecond;
 constexpr Nanos kFirstSurveyEvery = 20 * kMillisecond;
@@ -86,7 +88,7 @@ class RecordingLoop {
     for (Nanos next = now(); job && !run_.ending;
          next = std::max(next, now()) + static_cast<Nanos>(jitter(random) * mean_tick())) {
       wait_until(next);
-      watcher_.sample();
+      workers_sampled_ = watcher_.sample(kMostWorkersPerTick);
       if (drain_.is_due()) drain();
       if (survey_.is_due()) {
         survey_.set_interval(survey_interval() * slowed_by_);
@@ -107,7 +109,9 @@ class RecordingLoop {
 
  private:
   Nanos mean_tick() const {
-    return (watcher_.has_many_workers() ? kTickWithManyWorkers : kMeanTick) * slowed_by_;
+    const int further = std::min(workers_sampled_, kMostWorkersPerTick) - kManyWorkers;
+    return (further < 0 ? kMeanTick : kTickWithManyWorkers + further * kTickPerFurtherWorker) *
+           slowed_by_;
   }
 
   // Often at first, when processes come and go and a short job may end.
@@ -202,6 +206,7 @@ class RecordingLoop {
   Every budget_{kBudgetEvery};
   Nanos cpu_at_last_budget_ = 0;
   bool is_training_ = false;
+  int workers_sampled_ = 0;
   int slowed_by_ = 1;
   Nanos silence_told_ = 0;
   std::int64_t samples_saved_ = 0;
