@@ -15,6 +15,7 @@ constexpr double kAlike = 1.3;
 constexpr int kRecurring = 3;
 constexpr double kHeavyStep = 3;
 constexpr double kRegularShare = 0.7;
+constexpr double kFairWithin = 0.1;
 
 // Steps `first` up to, but not including, `last`. Step i runs from ends[i - 1] to ends[i].
 struct Stretch {
@@ -134,6 +135,9 @@ Stretch in_whole_periods(const std::vector<Nanos>& ends, Stretch stretch) {
   if (gaps.empty()) return stretch;
   const auto [period, times] = largest_first(gaps).front();
   const bool covers_the_stretch = (gap_count + 2) * period >= stretch.size();
+  // The cut would take half of a stretch that is just short of two periods, and mend nothing.
+  const int missing = 2 * period - stretch.size();
+  if (gap_count == 1 && missing > 0 && missing <= kFairWithin * stretch.size()) return stretch;
   if (times >= kRegularShare * gap_count && covers_the_stretch) {
     stretch.first += stretch.size() % period;
   }

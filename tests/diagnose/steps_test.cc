@@ -97,6 +97,19 @@ TEST(SteadyState, WorkDoneEveryNStepsIsWeighedFairly) {
   EXPECT_NEAR(job.diagnose().steps->mean_ms, 20, 0.01);
 }
 
+TEST(SteadyState, TwoHeavyStepsCostHalfTheRunOnlyIfTheyWouldWeighTooMuch) {
+  for (const auto& [steps, kept] : {std::pair{81, 78}, std::pair{63, 40}}) {
+    MadeUpJob job;
+    for (int step = 1; step <= steps; ++step) {
+      if (step % 40 == 15) job.span(SpanKind::Save, 40);
+      job.learn();
+    }
+    const model::Diagnosis diagnosis = job.diagnose();
+    EXPECT_EQ(diagnosis.steps->steady_count, kept);
+    EXPECT_NEAR(diagnosis.steps->mean_ms, 11, 0.03);
+  }
+}
+
 TEST(SteadyState, ALateCompilationThatHappensOnceIsLeftOut) {
   MadeUpJob job;
   for (int step = 0; step < 60; ++step) {
