@@ -27,7 +27,7 @@ _EARLY_COST_PER_REST_NS = 150_000
 _EARLY_BURSTS = 24
 _PAUSE_PER_COST = 80
 # Very short steps would otherwise get tens of bursts a second, and learn no more from them.
-_ROUTINE_PAUSE_PER_COST = 320
+_ROUTINE_PAUSE_PER_COST = 800
 _RESTS_PER_LOOK_AT_CLOCK = 31
 
 
@@ -52,13 +52,13 @@ class DeviceTimer:
         # Callers check these first, since even an empty call counts on a short step.
         self.active = False
         self.resting = False
+        self.rests_left = 0  # While `resting`, they take one off for each batch and backward pass.
         self.suspended = 0
         self._device: int | None = None
         self._device_name = ""
         self._thread = 0
         self._burst = 0
         self._boundaries_left = 0  # Of the current burst.
-        self._rests_left = 0
         self._pause_until = 0
         self._routine_pause_until = 0
         self._cost_ns = 0
@@ -104,13 +104,10 @@ class DeviceTimer:
             self.active = bool(self._pending)
             self.resting = not self.active
 
-    def rest(self) -> None:
-        """Call for each batch and backward pass while `resting`."""
-        self._rests_left -= 1
-        if self._rests_left > 0:
-            return
+    def end_rest(self) -> None:
+        """Call when no rests are left."""
         if monotonic_ns() < self._routine_pause_until:
-            self._rests_left = _RESTS_PER_LOOK_AT_CLOCK
+            self.rests_left = _RESTS_PER_LOOK_AT_CLOCK
         else:
             self.before_rare_work(_BURST_BOUNDARIES)
 
@@ -148,9 +145,7 @@ class DeviceTimer:
         early = self._burst <= _EARLY_BURSTS
         allowance = _EARLY_COST_PER_REST_NS if early else _COST_PER_REST_NS
         # The last term keeps bursts from falling in step with work done every N steps.
-        self._rests_left = (
-            max(self._rests_left, 0) + self._cost_ns // allowance + self._burst * 3 % 7
-        )
+        self.rests_left = max(self.rests_left, 0) + self._cost_ns // allowance + self._burst * 3 % 7
         self._pause_until = monotonic_ns() + self._cost_ns * _PAUSE_PER_COST
         if not early:
             self._routine_pause_until = monotonic_ns() + self._cost_ns * _ROUTINE_PAUSE_PER_COST

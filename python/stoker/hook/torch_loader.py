@@ -185,7 +185,9 @@ def _after_batch(iterator: Any, start: int, batch: Any, failed: bool) -> None:
     if timer.active:
         timer.boundary()
     elif timer.resting:
-        timer.rest()
+        timer.rests_left -= 1
+        if timer.rests_left <= 0:
+            timer.end_rest()
     if loader_id not in _batch_described and not failed:
         _batch_described.add(loader_id)
         _describe_batch(loader_id, batch)

@@ -112,7 +112,9 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     if timer.active:
         timer.boundary()
     elif timer.resting:
-        timer.rest()
+        timer.rests_left -= 1
+        if timer.rests_left <= 0:
+            timer.end_rest()
     if models.surveying and not failed:
         models.after_backward(accumulated=not flags & events.GRADIENT_ONLY)
 
