@@ -78,6 +78,10 @@ TEST(Forecasts, AFixCarriesItsSettingsAndARangeAroundItsForecast) {
   EXPECT_EQ(diagnosis.outlook.trials.at(0).set, fix.set);
 }
 
+TEST(Forecasts, WorkersThatWaitAreChosenToKeepUpWithALoopTwiceAsFast) {
+  EXPECT_EQ(starved_job(8, model::ThreadState::Asleep).diagnose().outlook.workers->best, 8);
+}
+
 TEST(Forecasts, ARunThatTheReplayCannotReproduceGetsCeilingsOnly) {
   MadeUpJob job = starved_job(8, model::ThreadState::Running, {}, 80);
   const model::Diagnosis diagnosis = job.diagnose();

@@ -16,6 +16,8 @@ constexpr int kWorkerCounts[] = {0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32}
 constexpr int kPrefetchDepths[] = {4, 8, 16, 32, 64};
 // Workers that only just keep up in one short run would fall behind in another.
 constexpr double kLoadingHeadroom = 1.2;
+// A wait for a server does not shrink when the loop runs faster, and a spare worker takes no CPU.
+constexpr double kWaitingHeadroom = 2;
 constexpr double kCloseToBest = 0.97;
 constexpr double kUsableShare = 0.8;
 // A forked worker comes to own the pages that it touches, which reference counts make many.
@@ -65,7 +67,8 @@ int choose_workers(const Forecaster& forecaster, int index, Change change, bool 
   }
   // The present count comes first, unless results are to change anyway.
   if (change.loaders[index].persistent == true) std::sort(counts.begin(), counts.end());
-  change.loaders[index].slowdown = kLoadingHeadroom;
+  change.loaders[index].slowdown = std::lerp(kLoadingHeadroom, kWaitingHeadroom,
+                                             loader.profile.share_in(model::ThreadState::Asleep));
   return first_near_best(counts, [&](int count) {
     change.loaders[index].workers = count;
     return forecaster.expected_speedup(change);
