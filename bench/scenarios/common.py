@@ -42,7 +42,7 @@ class Stopwatch:
     def running(self):
         if len(self.ticks) < WARMUP_STEPS + 3 * self.period:
             return True
-        return time.monotonic() - self.ticks[0][0] < SECONDS
+        return time.monotonic() - self.ticks[WARMUP_STEPS - 1][0] < SECONDS
 
     def add(self, cause, seconds):
         self.costs[cause] = self.costs.get(cause, 0) + seconds

@@ -5,6 +5,7 @@ one trial each, with a trial as long as tune's own. Results are kept in FOLDER, 
 """
 
 import argparse
+import functools
 import itertools
 import json
 import subprocess
@@ -28,6 +29,9 @@ GRID = list(itertools.product([0, 1, 2, 4, 8], [2, 8], [False, True]))
 FINALISTS = 4
 HEATS = 3
 FINAL_ROUNDS = 7
+# Enough to use up the deepest queue, and the same for every point: a model's first dozens of steps
+# can be a third slower while its heap settles, so a point with a longer warm-up would seem faster.
+WARMUP_STEPS = max(workers * prefetch for workers, prefetch, _ in GRID)
 
 
 def loader_settings(workers, prefetch, persistent):
@@ -49,13 +53,14 @@ def tune(job):
 
 def race(job, tuned):
     """The fastest points run again, since a minimum is partly luck; the best then races tune."""
+    timed = functools.partial(step_ms, job, warmup_steps=WARMUP_STEPS)
     points = list({str(each): each for each in itertools.starmap(loader_settings, GRID)}.values())
-    finalists = sorted(points, key=lambda each: step_ms(job, 1, each))[:FINALISTS]
-    heats = [[step_ms(job, 1, each) for each in finalists] for _ in range(HEATS)]
+    finalists = sorted(points, key=lambda each: timed(1, each))[:FINALISTS]
+    heats = [[timed(1, each) for each in finalists] for _ in range(HEATS)]
     times = [median(column) for column in zip(*heats, strict=True)]
     best = finalists[times.index(min(times))]
     own = {key.rpartition(".")[2]: value for key, value in tuned.items() if "loader." in key}
-    shares = [step_ms(job, 1.5, best) / step_ms(job, 1.5, own) for _ in range(FINAL_ROUNDS)]
+    shares = [timed(1.5, best) / timed(1.5, own) for _ in range(FINAL_ROUNDS)]
     return {"share": median(shares), "range": [min(shares), max(shares)], "best": best}
 
 

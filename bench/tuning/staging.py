@@ -92,17 +92,14 @@ def override_loaders(settings):
     from torch.utils.data import DataLoader
 
     original = DataLoader.__init__
-    common = __import__("common")
 
     def init(self, *args, **kwargs):
         original(self, *args, **{**kwargs, **settings})
-        # The stopwatch starts once the batches that were asked for at the start are used up.
-        common.WARMUP_STEPS = 3 + self.num_workers * (self.prefetch_factor or 0)
 
     DataLoader.__init__ = init
 
 
-def step_ms(job, seconds, loader_settings=None):
+def step_ms(job, seconds, loader_settings=None, warmup_steps=0):
     """By the job's own stopwatch, without Stoker."""
     import torch._dynamo  # noqa: F401 (the first optimizer would import it, in every child)
 
@@ -118,6 +115,7 @@ def step_ms(job, seconds, loader_settings=None):
                 sys.argv = script
                 sys.stderr = sys.stdout
                 atexit._clear()
+                __import__("common").WARMUP_STEPS += warmup_steps
                 if loader_settings is not None:
                     override_loaders(loader_settings)
                 runpy.run_path(script[0], run_name="__main__")
