@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median, stdev
 
-from pairs import PAIRS
+from pairs import HELD_OUT, PAIRS
 from staging import STOKER, folder_of, record, step_ms
 
 GAIN = 1.3
@@ -27,6 +27,7 @@ class Score:
     ratios: list
     speedup: dict | None
     subtracted: float | None  # "Step minus wait", for fixes of the input.
+    is_held_out: bool
 
     @property
     def truth(self):
@@ -83,6 +84,7 @@ def score(job, fix, question, folder):
         [each[""] / each[fix] for each in timings],
         answer and answer["speedup"],
         step / (step - wait) if what_if or wait > step / 10 else None,
+        job in HELD_OUT,
     )
 
 
@@ -105,6 +107,11 @@ def summarise(scores):
     print(f"\n{len(gains)} pairs gain {GAIN}x or more")
     print(f"error: median {error:.1%}, worst {max(s.error for s in gains):.0%}, bias {bias:+.1%}")
     print(f"the range holds the truth in {held}, with a median width of ±{width:.0%}")
+    fresh = [each for each in gains if each.is_held_out]
+    print(
+        f"on the {len(fresh)} held out: error {median(s.error for s in fresh):.1%}, "
+        f"and the range holds in {sum(s.holds for s in fresh)}"
+    )
     print(f"timing noise (standard error of a truth): median {median(s.noise for s in gains):.1%}")
     print(
         f"on the {len(of_input)} input fixes: forecast {median(s.error for s in of_input):.1%}, "

@@ -16,7 +16,8 @@ def prefetch(depth):
 TWIN = ("--fixed", "fix")
 PERSISTENT = ("persistent=1", "loader.persistent_workers=true")
 
-PAIRS = {
+# The forecast's assumptions were set with these in view.
+FAMILIAR = {
     # Loading on the CPU, and contention for it.
     "sums=5000": [workers(1), workers(2), ("sums=0", "fix")],
     "sums=20000 workers=4": [("sums=0", "fix"), workers(8), prefetch(8)],
@@ -54,3 +55,21 @@ PAIRS = {
     "sums=0": [workers(2)],
     "sums=500 workers=1": [workers(4), prefetch(8), PERSISTENT],
 }
+
+# These check the assumptions. Move one up if it ever leads to a change in them.
+HELD_OUT = {
+    "too_few_workers_one": [("--fixed", "loader.num_workers=6")],
+    "too_few_workers_remote": [("--fixed", "loader.num_workers=4")],
+    "too_few_workers_pipeline": [("--fixed", "loader.num_workers=1")],
+    "too_many_workers_tiny_batches": [("--fixed", "loader.num_workers=0")],
+    "bursty_input_long_items": [("--fixed", "loader.prefetch_factor=16")],
+    "slow_collate_padding": [TWIN],
+    "slow_sampler_weighted": [TWIN],
+    "worker_restart_next_iter": [TWIN],
+    "checkpoint_stall_compressed": [TWIN],
+    "device_checkpoint_stall": [TWIN],
+    "python_in_step_in_forward": [TWIN],
+    "two_workers_and_logging": [("--fixed", "all")],
+}
+
+PAIRS = FAMILIAR | HELD_OUT
