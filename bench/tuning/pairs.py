@@ -29,6 +29,9 @@ FAMILIAR = {
     "slow_item_tokeniser": [TWIN],
     "slow_collate_lists": [TWIN],
     "slow_sampler_balanced": [TWIN],
+    "too_many_workers_tiny_batches": [("--fixed", "loader.num_workers=0")],
+    "slow_collate_padding": [TWIN],
+    "slow_sampler_weighted": [TWIN],
     # Waiting workers.
     "sleep_us=700": [workers(1), workers(2), workers(6)],
     "sleep_us=1500 workers=1": [workers(3), prefetch(8)],
@@ -36,6 +39,11 @@ FAMILIAR = {
     "bursty_input_shards": [("--fixed", "loader.prefetch_factor=32")],
     "worker_restart_short_epochs": [("--fixed", PERSISTENT[1])],
     "epoch=8 workers=4": [PERSISTENT, workers(0)],
+    "too_few_workers_one": [("--fixed", "loader.num_workers=6")],
+    "too_few_workers_remote": [("--fixed", "loader.num_workers=4")],
+    "too_few_workers_pipeline": [("--fixed", "loader.num_workers=1")],
+    "bursty_input_long_items": [("--fixed", "loader.prefetch_factor=16")],
+    "worker_restart_next_iter": [TWIN],
     # Slow storage.
     "files=disk iops=300 workers=1": [("files=memory", "storage=/dev/shm"), prefetch(8)],
     "files=disk iops=400": [("files=memory", "fix")],
@@ -44,6 +52,7 @@ FAMILIAR = {
     "device_ms=30 sleep_us=500": [workers(2)],
     "device_slow_item": [TWIN],
     "device_python_in_step": [TWIN],
+    "device_checkpoint_stall": [TWIN],
     # The loop.
     "checkpoint_stall_every_step": [TWIN],
     "logging_stall_remote_handler": [TWIN],
@@ -51,6 +60,9 @@ FAMILIAR = {
     "gc_pauses_explicit": [TWIN],
     "debug_mode_anomaly": [TWIN],
     "two_slow_item_and_checkpoint": [("--fixed", "all")],
+    "checkpoint_stall_compressed": [TWIN],
+    "python_in_step_in_forward": [TWIN],
+    "two_workers_and_logging": [("--fixed", "all")],
     # Nothing to gain.
     "sums=0": [workers(2)],
     "sums=500 workers=1": [workers(4), prefetch(8), PERSISTENT],
@@ -58,18 +70,16 @@ FAMILIAR = {
 
 # These check the assumptions. Move one up if it ever leads to a change in them.
 HELD_OUT = {
-    "too_few_workers_one": [("--fixed", "loader.num_workers=6")],
-    "too_few_workers_remote": [("--fixed", "loader.num_workers=4")],
-    "too_few_workers_pipeline": [("--fixed", "loader.num_workers=1")],
-    "too_many_workers_tiny_batches": [("--fixed", "loader.num_workers=0")],
-    "bursty_input_long_items": [("--fixed", "loader.prefetch_factor=16")],
-    "slow_collate_padding": [TWIN],
-    "slow_sampler_weighted": [TWIN],
-    "worker_restart_next_iter": [TWIN],
-    "checkpoint_stall_compressed": [TWIN],
-    "device_checkpoint_stall": [TWIN],
-    "python_in_step_in_forward": [TWIN],
-    "two_workers_and_logging": [("--fixed", "all")],
+    "python_in_step_one_hot": [TWIN],
+    "logging_stall_history": [TWIN],
+    "logging_stall_histograms": [TWIN],
+    "gc_pauses_large_heap": [TWIN],
+    "two_restart_and_python": [("--fixed", "all")],
+    "too_many_workers_small_data": [("--fixed", "loader.num_workers=0")],
+    "sums=12000 sleep_us=300": [workers(2)],
+    "device_ms=20 sums=15000": [workers(2)],
+    "epoch=5 workers=2 sleep_us=400": [PERSISTENT],
+    "files=disk iops=800 workers=2": [("files=memory", "storage=/dev/shm")],
 }
 
 PAIRS = FAMILIAR | HELD_OUT
