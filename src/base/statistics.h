@@ -23,6 +23,18 @@ Number median(std::vector<Number> values) {
   return quantile(std::move(values), 0.5);
 }
 
+struct Scatter {
+  double mean = 0;
+  double squares = 0;  // Of the differences from the mean.
+};
+
+inline Scatter scatter_of(const std::vector<double>& values) {
+  Scatter scatter;
+  for (const double value : values) scatter.mean += value / values.size();
+  for (const double value : values) scatter.squares += std::pow(value - scatter.mean, 2);
+  return scatter;
+}
+
 // The entries of a map, from the largest value down.
 template <typename Map>
 auto largest_first(const Map& totals) {

@@ -52,6 +52,7 @@ struct Action {
   double threads = 1;  // The cores that Work keeps busy.
   double device_ms = 0;
   int batches = 0;  // Of the pass that starts; 0 if it is left unfinished.
+  bool is_model = false;
 };
 
 struct Rank {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <limits>
+#include <utility>
 
 namespace stoker::forecast {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr double kInstant = 1e-7;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr int kMostRounds = 40;
+constexpr double kCoolingMs = 10;  // A pause this long leaves 1/e of the caches warm.
 
 // A thread's current piece of work: it waits, then reads, then computes.
 struct Task {
@@ -123,6 +125,8 @@ struct Trainer {
   int meetings = 0;
   bool has_arrived = false;
   double device_free = 0;
+  bool is_in_model = false;
+  double left_model = 0;
 
   int rounds() const { return static_cast<int>(next / rank.loop.size()); }
 };
@@ -138,14 +142,16 @@ class Simulation {
     }
   }
 
-  // Returns sums over that time.
+  // Times are sums over those rounds.
   Outcome run_rounds(int rounds) {
     totals_ = {};
+    model_turns_ = 0;
     last_round_ += rounds;
     do {
       while (settle()) {
       }
     } while (!is_finished(trainers_.front()) && advance());
+    totals_.coldness /= std::max(model_turns_, 1);
     return totals_;
   }
 
@@ -173,6 +179,11 @@ class Simulation {
   bool begin(const Action& action, Trainer& trainer) {
     trainer.task = {};
     trainer.doing = action.act;
+    if (std::exchange(trainer.is_in_model, action.is_model)) trainer.left_model = now_;
+    if (action.is_model && &trainer == &trainers_.front()) {
+      totals_.coldness += 1 - std::exp((trainer.left_model - now_) / kCoolingMs);
+      ++model_turns_;
+    }
     switch (action.act) {
       case Act::Work: trainer.task = {action.cost, action.threads}; break;
       case Act::Take: return trainer.feeds[action.subject].take(trainer.task.left);
@@ -276,6 +287,7 @@ class Simulation {
   std::vector<Busy> busy_;
   double now_ = 0;
   int last_round_ = 0;
+  int model_turns_ = 0;
   Outcome totals_;
 };
 
@@ -309,7 +321,7 @@ Outcome simulate(const Pipeline& pipeline) {
   simulation.run_rounds(rounds);
   const Outcome sums = simulation.run_rounds(2 * rounds);
   const double steps = 2.0 * rounds * pipeline.steps;
-  return {sums.step_ms / steps, sums.input_ms / steps, sums.ranks_ms / steps};
+  return {sums.step_ms / steps, sums.input_ms / steps, sums.ranks_ms / steps, sums.coldness};
 }
 
 }  // namespace stoker::forecast

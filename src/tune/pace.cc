@@ -28,18 +28,6 @@ double t_quantile(double z, double degrees) {
                       degrees);
 }
 
-struct Scatter {
-  double mean = 0;
-  double squares = 0;  // Of the differences from the mean.
-};
-
-Scatter scatter_of(const std::vector<double>& values) {
-  Scatter scatter;
-  for (const double value : values) scatter.mean += value / values.size();
-  for (const double value : values) scatter.squares += std::pow(value - scatter.mean, 2);
-  return scatter;
-}
-
 double unevenness_of(const std::vector<model::StepBin>& bins) {
   std::vector<double> logs;
   for (std::size_t block = 0; block < kBlocks && bins.size() >= kBlocks; ++block) {

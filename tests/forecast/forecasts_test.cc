@@ -169,6 +169,70 @@ TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
   EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 3, 0.1);
 }
 
+model::Speedup gain_without_saves(double first_half_ms, double second_half_ms, double model_ms) {
+  MadeUpJob job;
+  for (int step = 0; step < 80; ++step) {
+    job.backward(model_ms - 1);
+    job.update();
+    job.span(SpanKind::Save, step < 40 ? first_half_ms : second_half_ms, 0, 0,
+             {{user(1)}, model::Gil::Released, model::ThreadState::Asleep});
+  }
+  return *job.diagnose().findings.at(0).fixes.at(0).forecast;
+}
+
+TEST(Forecasts, EndingLongPausesAlsoSavesTheModelItsColdStarts) {
+  // A hundredth of the save remains.
+  EXPECT_NEAR(gain_without_saves(50, 50, 5).expected, 55 / (5 - 1.4 + 0.5), 0.3);
+  EXPECT_NEAR(gain_without_saves(500, 500, 500).expected, 1000.0 / 505, 0.01);
+}
+
+TEST(Forecasts, ARunOfUnevenPaceGetsAWiderRange) {
+  const model::Speedup even = gain_without_saves(500, 500, 250);
+  const model::Speedup uneven = gain_without_saves(400, 600, 250);
+  EXPECT_NEAR(uneven.expected, even.expected, 0.03);
+  EXPECT_LT(uneven.low, 0.95 * even.low);
+  EXPECT_GT(uneven.high, 1.05 * even.high);
+}
+
+TEST(Forecasts, AllFixesTogetherGetWorkersForTheFasterLoop) {
+  MadeUpJob job;
+  job.host(16);
+  job.loader(1, 1);
+  for (int step = 0; step < 40; ++step) {
+    job.fetch_in_worker(0, 80, {in_fetch(11), in_fetch(12), in_fetch(13)});
+    job.batch(50);
+    job.learn();
+    job.span(SpanKind::Save, 20);
+  }
+  const model::Diagnosis diagnosis = job.diagnose();
+  EXPECT_EQ(diagnosis.findings.at(0).fixes.at(0).set.at("loader.num_workers"), "4");
+  EXPECT_EQ(diagnosis.outlook.all_fixes->set.at("loader.num_workers"), "10");
+  EXPECT_GT(diagnosis.outlook.all_fixes->forecast->expected, 7);
+}
+
+TEST(Forecasts, AForkBeforeEveryTurnIsTakenToSlowTheModel) {
+  const auto ms_with_persistence = [](int turns_per_pass) {
+    MadeUpJob job;
+    job.host(8);
+    job.loader(1, 1);
+    for (int pass = 0; pass < 40; ++pass) {
+      job.start_pass(1, 50);
+      for (int turn = 0; turn < turns_per_pass; ++turn) {
+        job.fetch_in_worker(0, 0.1, {in_fetch(11)});
+        job.batch();
+        job.backward(99);
+        job.update();
+      }
+      job.end_pass(1);
+    }
+    const double step_ms = job.diagnose().steps->mean_ms;
+    const WhatIf persistent{.settings = {{"loader.persistent_workers", "true"}}};
+    return step_ms / ask(std::move(job), persistent).forecast->expected;
+  };
+  EXPECT_NEAR(ms_with_persistence(1), 75, 3);
+  EXPECT_NEAR(ms_with_persistence(4), 100, 3);
+}
+
 TEST(Forecasts, AStragglersFixIsTriedAndGainsNoMoreThanOtherHostsAllow) {
   using enum model::Bucket;
   model::Diagnosis job{.host_name = "a", .steps = model::StepSummary{.mean_ms = 60}};

@@ -91,6 +91,17 @@ TEST(Simulation, ADeviceSetsTheFloorThatSubtractingTheWaitMisses) {
   EXPECT_NEAR(with_loading(30), 40, 0.01);
 }
 
+TEST(Simulation, TheLongerThePauseTheColderTheModelsTurn) {
+  const auto coldness_after = [](double pause_ms) {
+    const Rank rank{
+        {{Act::Work, 1, {0, pause_ms}}, {.act = Act::Work, .cost = {10}, .is_model = true}}};
+    return simulate({{rank}, 1, 2}).coldness;
+  };
+  EXPECT_NEAR(coldness_after(0), 0, 0.001);
+  EXPECT_NEAR(coldness_after(10), 0.632, 0.001);
+  EXPECT_NEAR(coldness_after(100), 1, 0.001);
+}
+
 TEST(Simulation, RanksWaitForWhicheverIsLastInEachStep) {
   const auto rank = [](double first_ms, double second_ms) {
     return Rank{

@@ -18,20 +18,21 @@ struct Assumptions {
   double lane_gain;      // Storage serves this many times the reads that it was seen to, at once.
   double parallel_part;  // Of the model's work.
   double drift;          // What upheaval does to the model's CPU time.
-  double waking;         // Scales what a team of threads saves by never pausing.
+  double cold_ms;        // What a long pause adds to the model's next turn.
 };
 
-// A team took about 2 ms longer after a pause, whatever its length and the model's.
-constexpr double kWakingMs = 2.5;
-constexpr double kMostWakingShare = 0.2;
+// Cold caches cost about the same whatever the model's size and threads, up to this share of it.
+constexpr double kMostColdShare = 0.4;
+// What copying pages takes of the model's time, if every turn follows a fork and none can show it.
+constexpr Cut kCopyingAfterFork{0.25, 0.2};
 
 constexpr Assumptions assumptions_for(Luck luck) {
   switch (luck) {
-    case Luck::Bad: return {-1, 2, 3, 0.15, 3, 0.05, 1, 0.3, 0.1, 0.5};
-    case Luck::Usual: return {0, 1, 1, 0.08, 1, 0.3, 2, 0.65, 0, 1};
+    case Luck::Bad: return {-1, 2, 3, 0.15, 3, 0.05, 1, 0.3, 0.1, 1};
+    case Luck::Usual: return {0, 1, 1, 0.08, 1, 0.3, 2, 0.65, 0, 1.5};
     case Luck::Good: break;
   }
-  return {1, 0.3, 0.5, 0, 0, 0.7, 1e3, 0.9, -0.1, 1.4};
+  return {1, 0.3, 0.5, 0, 0, 0.7, 1e3, 0.9, -0.1, 2};
 }
 
 double left_after(const Cut& cut, const Assumptions& assumed) {
@@ -65,6 +66,17 @@ void change_team(forecast::Action& action, double threads, double cores, double 
   action.threads = threads;
 }
 
+bool forks_for_every_turn(const forecast::Rank& rank) {
+  if (rank.loaders.empty() || rank.loaders[0].workers == 0 || rank.loaders[0].persistent)
+    return false;
+  const auto count = [&](forecast::Act act) {
+    return std::count_if(rank.loop.begin(), rank.loop.end(), [&](const forecast::Action& action) {
+      return action.act == act && action.subject == 0;
+    });
+  };
+  return count(forecast::Act::Take) < 2 * count(forecast::Act::StartPass);
+}
+
 // The cores that the job's workers kept busy beside the loop.
 double recorded_neighbours(const Replay& replay) {
   double cores = replay.pipeline.ranks.size() - 1.0;
@@ -76,16 +88,18 @@ double recorded_neighbours(const Replay& replay) {
   return std::min({cores, std::max(replay.pipeline.cores - 1, 0.0), 1.0});
 }
 
-// Recorded CPU times hold the sharing of cores, which the simulation brings about again.
-void undo_sharing_of_cores(const Replay& replay, forecast::Pipeline& pipeline) {
+double recorded_speed_of_shared_cores(const Replay& replay, const forecast::Pipeline& pipeline) {
   const model::HostSummary& host = replay.training.host;
   const double busy_cpus = host.job_cores.value_or(0) + host.other_cores.value_or(0);
-  const double speed = forecast::speed_of_shared_cores(
+  return forecast::speed_of_shared_cores(
       pipeline, std::min(busy_cpus * replay.machine_share, pipeline.cores));
+}
+
+void scale_cpu_times(forecast::Pipeline& pipeline, double factor) {
   for (forecast::Rank& rank : pipeline.ranks) {
-    for (forecast::Action& action : rank.loop) action.cost.cpu_ms *= speed;
+    for (forecast::Action& action : rank.loop) action.cost.cpu_ms *= factor;
     for (forecast::Loader& loader : rank.loaders) {
-      for (forecast::Cost& fetch : loader.fetches) fetch.cpu_ms *= speed;
+      for (forecast::Cost& fetch : loader.fetches) fetch.cpu_ms *= factor;
     }
   }
 }
@@ -119,19 +133,20 @@ forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck
   pipeline.crowding = assumed.crowding;
   pipeline.team_penalty = assumed.team_penalty;
   pipeline.gain_of_sharing = assumed.gain_of_sharing;
-  undo_sharing_of_cores(replay, pipeline);
+  // Recorded CPU times hold the sharing of cores, which the simulation brings about again.
+  scale_cpu_times(pipeline, recorded_speed_of_shared_cores(replay, pipeline) * change.cpu_slowdown);
   if (change.cores) pipeline.cores = *change.cores * replay.machine_share;
   if (change.cores || change.without_quota) pipeline.quota_cores = pipeline.cores;
   if (change.without_neighbours) pipeline.other_threads = 0;
 
   const double crowded = 1 + assumed.crowding * recorded_neighbours(replay);
-  const int model = kind_of(model::Bucket::Forward);
   const LoaderChange main = change.loaders.contains(0) ? change.loaders.at(0) : LoaderChange{};
   const bool stops_forking =
       main.workers == 0 || main.persistent == true || main.keeps_one_iterator;
   double readers = 0;
   bool has_new_storage = false;
   for (forecast::Rank& rank : pipeline.ranks) {
+    const Cut copying = stops_forking && forks_for_every_turn(rank) ? kCopyingAfterFork : Cut{};
     for (const forecast::Loader& loader : rank.loaders) readers += std::max(loader.workers, 1);
     for (const auto& [index, each] : change.loaders) {
       if (index >= std::ssize(rank.loaders)) continue;
@@ -149,11 +164,10 @@ forecast::Pipeline changed(const Replay& replay, const Change& change, Luck luck
       if (const auto cut = change.work.find(action.subject); cut != change.work.end())
         action.cost = action.cost * left_after(cut->second, assumed);
       if (action.subject == kWorkAfterFork && stops_forking) action.cost = {};
-      if (action.subject != model) continue;
-      if (action.threads > 1.5 && change.shortens_pauses) {
-        action.cost.cpu_ms -= change.upheaval * assumed.waking *
-                              std::min(kWakingMs, kMostWakingShare * action.cost.cpu_ms);
-      }
+      if (!action.is_model) continue;
+      action.cost.cpu_ms *= left_after(copying, assumed);
+      const double most_ms = kMostColdShare * action.cost.cpu_ms;
+      action.cost.cpu_ms += std::clamp(change.added_coldness * assumed.cold_ms, -most_ms, most_ms);
       action.cost.cpu_ms *= 1 + change.upheaval * assumed.drift;
       action.cost = action.cost * left_after(change.relief, assumed);
       if (!change.threads) continue;

@@ -33,7 +33,8 @@ struct Change {
   Cut relief;
   // From 0 to 1. A loop whose rhythm changes much also runs its own work at another speed.
   double upheaval = 0;
-  bool shortens_pauses = false;  // Those between the model's turns.
+  double added_coldness = 0;  // See forecast::Outcome.
+  double cpu_slowdown = 1;
 
   void add(const Change& other);
 };

@@ -7,7 +7,6 @@
 #include "base/statistics.h"
 #include "base/units.h"
 #include "diagnose/thresholds.h"
-#include "forecast/simulation.h"
 
 namespace stoker::diagnose::forecasts {
 namespace {
@@ -21,12 +20,37 @@ constexpr double kLargeChange = 0.3;
 constexpr double kLimitingShare = 0.15;
 constexpr double kFullCores = 0.92;
 
+// A run that went unevenly may have met the CPU in a slow or a fast spell.
+constexpr int kSpells = 4;
+constexpr double kSwingInDeviations = 2.5;
+constexpr double kMostSwing = 1.4;
+
+// Something always remains of a step.
+double gain_of(const forecast::Outcome& before, const forecast::Outcome& after) {
+  return ratio(before.step_ms, std::max(after.step_ms, before.step_ms / 1000));
+}
+
+// How much the run's pace differs between its parts, as a standard deviation of logarithms.
+double unevenness_of(const Training& training) {
+  const SteadyState& steady = training.steady;
+  if (steady.steps < kSpells) return 0;
+  std::vector<double> logs;
+  for (int spell = 0; spell < kSpells; ++spell) {
+    const int first = steady.first_step + spell * steady.steps / kSpells;
+    const int last = steady.first_step + (spell + 1) * steady.steps / kSpells;
+    const Nanos length = training.steps.ends[last - 1] - training.steps.ends[first - 1];
+    if (length > 0) logs.push_back(std::log(to_ms(length) / (last - first)));
+  }
+  return std::sqrt(ratio(scatter_of(logs).squares, logs.size() - 1.0));
+}
+
 }  // namespace
 
 Forecaster::Forecaster(const Training& training) : replay_(replay_of(training)) {
   for (const Luck luck : {Luck::Bad, Luck::Usual, Luck::Good})
-    step_ms_[static_cast<int>(luck)] = forecast::simulate(changed(replay_, {}, luck)).step_ms;
-  error_ = ratio(step_ms_[static_cast<int>(Luck::Usual)], training.step_ms) - 1;
+    unchanged_[static_cast<int>(luck)] = outcome_of({}, luck);
+  error_ = ratio(unchanged(Luck::Usual).step_ms, training.step_ms) - 1;
+  cpu_swing_ = std::min(std::exp(kSwingInDeviations * unevenness_of(training)), kMostSwing);
 }
 
 std::string Forecaster::fault() const {
@@ -48,11 +72,18 @@ std::string Forecaster::fault() const {
   return "";
 }
 
+forecast::Outcome Forecaster::outcome_of(const Change& change, Luck luck) const {
+  return forecast::simulate(changed(replay_, change, luck));
+}
+
 double Forecaster::speedup_with(const Change& change, Luck luck) const {
-  const double before_ms = step_ms_[static_cast<int>(luck)];
-  // Something always remains of a step.
-  const double after_ms = forecast::simulate(changed(replay_, change, luck)).step_ms;
-  return ratio(before_ms, std::max(after_ms, before_ms / 1000));
+  return gain_of(unchanged(luck), outcome_of(change, luck));
+}
+
+double Forecaster::speedup_on_slower_cpu(Change change, double slowdown) const {
+  change.cpu_slowdown = slowdown;
+  return gain_of(outcome_of({.cpu_slowdown = slowdown}, Luck::Usual),
+                 outcome_of(change, Luck::Usual));
 }
 
 double Forecaster::expected_speedup(const Change& change) const {
@@ -60,13 +91,15 @@ double Forecaster::expected_speedup(const Change& change) const {
 }
 
 model::Speedup Forecaster::speedup(Change change) const {
-  const double plain = expected_speedup(change);
+  const forecast::Outcome after = outcome_of(change, Luck::Usual);
+  const double plain = gain_of(unchanged(Luck::Usual), after);
   const double size = std::min(std::abs(std::log(plain)) / kLargeChange, 1.0);
   change.upheaval = size;
-  change.shortens_pauses = plain > 1;
+  change.added_coldness = after.coldness - unchanged(Luck::Usual).coldness;
   const double expected = expected_speedup(change);
-  const auto [low, high] =
-      std::minmax({speedup_with(change, Luck::Bad), expected, speedup_with(change, Luck::Good)});
+  const auto [low, high] = std::minmax(
+      {expected, speedup_with(change, Luck::Bad), speedup_with(change, Luck::Good),
+       speedup_on_slower_cpu(change, cpu_swing_), speedup_on_slower_cpu(change, 1 / cpu_swing_)});
   const double margin = 1 + kMargin + std::abs(std::log2(plain)) * kMarginPerDoubling;
   // Time that the replay missed may go with the fix, and time that it made up cannot.
   const double missed = 1 / (1 + size * error_);

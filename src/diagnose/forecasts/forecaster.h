@@ -3,6 +3,7 @@
 #include <array>
 
 #include "diagnose/forecasts/change.h"
+#include "forecast/simulation.h"
 
 namespace stoker::diagnose::forecasts {
 
@@ -23,11 +24,15 @@ class Forecaster {
   std::string next_limit(const Change& change) const;
 
  private:
+  const forecast::Outcome& unchanged(Luck luck) const { return unchanged_[static_cast<int>(luck)]; }
+  forecast::Outcome outcome_of(const Change& change, Luck luck) const;
   double speedup_with(const Change& change, Luck luck) const;
+  double speedup_on_slower_cpu(Change change, double slowdown) const;
 
   Replay replay_;
-  std::array<double, 3> step_ms_{};  // Unchanged, by luck.
+  std::array<forecast::Outcome, 3> unchanged_;
   double error_ = 0;
+  double cpu_swing_ = 1;
 };
 
 }  // namespace stoker::diagnose::forecasts

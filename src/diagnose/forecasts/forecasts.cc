@@ -67,6 +67,22 @@ void attach_settings(Fix& fix, const Loader* loader, const Training& training) {
   fix.set = std::move(named);
 }
 
+// Workers that were enough for the loop as it is may not be once the other fixes have sped it up.
+void add_workers_for_all(Change& all, model::Prospect& prospect, const Forecaster& forecaster) {
+  for (auto& [index, own] : all.loaders) {
+    const Loader& loader = *forecaster.replay().loaders[index];
+    const auto advised =
+        prospect.set.find(key_for("loader.num_workers", loader, forecaster.training()));
+    if (advised == prospect.set.end() || own.workers <= loader.summary.workers) continue;
+    const int best = best_workers(forecaster, index, all);
+    if (best <= own.workers || !may_have_workers(loader, best, forecaster.training())) continue;
+    own.workers = best;
+    advised->second = std::to_string(best);
+    prospect.remarks.push_back(
+        fmt::format("that is with num_workers={}, to keep up with the faster loop", best));
+  }
+}
+
 // The first fix of every problem.
 std::optional<model::Prospect> all_fixes_together(const model::Diagnosis& diagnosis,
                                                   const Forecaster* forecaster) {
@@ -74,9 +90,11 @@ std::optional<model::Prospect> all_fixes_together(const model::Diagnosis& diagno
   model::Prospect prospect;
   double saved_ms = 0;
   bool may_save_more = false;
+  int problems = 0;
   for (const Finding& finding : diagnosis.findings) {
     if (!finding.is_problem() || !finding.cost_ms || finding.fixes.empty()) continue;
     const Fix& fix = finding.fixes.front();
+    ++problems;
     saved_ms += std::max(fix.saves_at_most_ms.value_or(0), *finding.cost_ms);
     may_save_more |= fix.may_save_more;
     prospect.set.insert(fix.set.begin(), fix.set.end());
@@ -86,6 +104,7 @@ std::optional<model::Prospect> all_fixes_together(const model::Diagnosis& diagno
   if (saved_ms == 0) return std::nullopt;
   const double step_ms = diagnosis.steps->mean_ms;
   if (all) {
+    if (problems > 1) add_workers_for_all(*all, prospect, *forecaster);
     prospect.forecast = forecaster->speedup(*all);
     prospect.next_limit = forecaster->next_limit(*all);
   } else if (!may_save_more) {

@@ -247,7 +247,8 @@ class ScriptWriter {
       const Chore& chore = chores_[action.subject];
       action.cost =
           chore.cost_of(action.cost.cpu_ms * chore.idle_ms * excerpt_.steps / chore.in_excerpt_ms);
-      if (action.subject == model || action.subject == kind_of(Bucket::Evaluation))
+      action.is_model = action.subject == model;
+      if (action.is_model || action.subject == kind_of(Bucket::Evaluation))
         action.threads = threads;
     }
     if (training_.device) weigh_launches();
@@ -290,12 +291,9 @@ class ScriptWriter {
 
   // After workers are forked, the loop must copy each page that it writes to.
   void set_work_after_forks_apart() {
-    const auto is_model = [](const Action& action) {
-      return action.act == Act::Work && action.subject == kind_of(Bucket::Forward);
-    };
     std::vector<double> turns_ms;
     for (const Action& action : loop()) {
-      if (is_model(action)) turns_ms.push_back(action.cost.total_ms());
+      if (action.is_model) turns_ms.push_back(action.cost.total_ms());
     }
     const double usual_ms = median(turns_ms);
     std::vector<Action> actions;
@@ -305,7 +303,7 @@ class ScriptWriter {
         const forecast::Loader& loader = script_.rank.loaders.front();
         turns_left = loader.workers > 0 && !loader.persistent ? kTurnsAfterFork : 0;
       }
-      if (is_model(action) && turns_left-- > 0 && action.cost.total_ms() > usual_ms) {
+      if (action.is_model && turns_left-- > 0 && action.cost.total_ms() > usual_ms) {
         const double usual = usual_ms / action.cost.total_ms();
         actions.push_back({Act::Work, kWorkAfterFork, action.cost * (1 - usual)});
         action.cost = action.cost * usual;
