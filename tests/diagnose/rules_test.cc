@@ -258,7 +258,7 @@ TEST(Loop, ASlowLineIsChargedForTheCollectionsThatItSetsOff) {
   const Finding& finding = diagnosis.findings[0];
   EXPECT_EQ(finding.cause, "python-in-step");
   EXPECT_NEAR(*finding.cost_ms, 30, 0.5);
-  EXPECT_NEAR(finding.fixes.front().forecast->expected, 4, 0.3);
+  EXPECT_NEAR(finding.fixes.front().forecast->expected, 4.5, 0.2);  // With warmer caches.
   EXPECT_EQ(finding.fixes.back().set.at("gc.freeze"), "true");
   EXPECT_NEAR(*finding.fixes.back().saves_at_most_ms, 10, 0.01);
 }

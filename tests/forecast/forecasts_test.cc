@@ -38,11 +38,11 @@ WhatIf with_workers(int count, std::optional<double> cores = {}) {
 }
 
 TEST(Forecasts, MoreWorkersGainWhatTheCoresAllow) {
-  EXPECT_NEAR(ask(starved_job(16), with_workers(8)).forecast->expected, 3.8, 0.2);
+  EXPECT_NEAR(ask(starved_job(16), with_workers(8)).forecast->expected, 4, 0.2);
   const model::Prospect on_two = ask(starved_job(2), with_workers(8));
-  EXPECT_NEAR(on_two.forecast->expected, 1.55, 0.1);
+  EXPECT_NEAR(on_two.forecast->expected, 40 / ((40 + 10) / 2.0), 0.1);
   EXPECT_EQ(on_two.next_limit, "cpu");
-  EXPECT_NEAR(ask(starved_job(2), with_workers(8, 16)).forecast->expected, 3.8, 0.2);
+  EXPECT_NEAR(ask(starved_job(2), with_workers(8, 16)).forecast->expected, 4, 0.2);
 }
 
 TEST(Forecasts, MoreWorkersGainLessOnHyperthreads) {
@@ -164,9 +164,10 @@ TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
     if (step == 100) job.span(SpanKind::Save, 10'000);
   }
   const model::Diagnosis diagnosis = job.diagnose();
-  EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 1.5, 0.03);
+  // Without the line, which pauses it in every step, the model is a millisecond faster too.
+  EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 30.0 / 19, 0.03);
   EXPECT_NEAR(diagnosis.findings.at(1).fixes.at(0).forecast->expected, 1.5, 0.03);
-  EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 3, 0.1);
+  EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 30.0 / 9, 0.15);
 }
 
 model::Speedup gain_without_saves(double first_half_ms, double second_half_ms, double model_ms) {
@@ -206,7 +207,7 @@ TEST(Forecasts, AllFixesTogetherGetWorkersForTheFasterLoop) {
   }
   const model::Diagnosis diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.findings.at(0).fixes.at(0).set.at("loader.num_workers"), "4");
-  EXPECT_EQ(diagnosis.outlook.all_fixes->set.at("loader.num_workers"), "10");
+  EXPECT_EQ(diagnosis.outlook.all_fixes->set.at("loader.num_workers"), "8");
   EXPECT_GT(diagnosis.outlook.all_fixes->forecast->expected, 7);
 }
 

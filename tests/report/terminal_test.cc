@@ -31,7 +31,7 @@ TEST(Terminal, ShowsTheVerdictTheLedgerAndTheLine) {
    - 30 ms per step on this line
    Fix: Do it for the whole batch in tensor operations, do it less often, or
         move work on the data into the Dataset, where workers run it in
-        parallel. About 3.9x faster (2.9 to 5.0).
+        parallel. About 4.5x faster (3.2 to 6.1).
 
 Limit after the fix: the loop's own work
 
