@@ -106,6 +106,12 @@ bool addresses(std::string_view loader, std::string_view file, int line) {
   return place.ends_with(fmt::format("/{}", loader));
 }
 
+bool drops_workers(const Settings& settings) {
+  return std::any_of(settings.begin(), settings.end(), [](const auto& entry) {
+    return entry.first.ends_with(".num_workers") && entry.second == "0";
+  });
+}
+
 bool changes_results(const Settings& settings) {
   return std::any_of(settings.begin(), settings.end(), [](const auto& entry) {
     return !parse_key(entry.first).setting.changes.empty();

@@ -42,6 +42,7 @@ std::string key_for_loader(std::string_view name, std::string_view loader);
 bool addresses(std::string_view loader, std::string_view file, int line);
 
 bool changes_results(const Settings& settings);
+bool drops_workers(const Settings& settings);
 std::string source_edit(std::string_view key, std::string_view value);
 
 }  // namespace stoker::forecast

@@ -14,6 +14,15 @@ constexpr double kProofInOnePair = 2;
 constexpr double kWorthKeeping = 1.05;
 constexpr double kWorthAnotherTrial = 1.1;
 
+using forecast::drops_workers;
+
+// What a later candidate's speed must be, over the leader's, to take its place.
+double margin_to_lead(const Settings& later, const Settings& leading) {
+  // Trials read cached samples, and workers would hide some of a real run's slower loading.
+  if (drops_workers(leading) && !drops_workers(later)) return 1 / kWorthKeeping;
+  return later.size() < leading.size() ? 1 : kWorthKeeping;  // More settings must earn their place.
+}
+
 class Searcher {
  public:
   Searcher(const RunTrial& run_trial, bool keeps_results)
@@ -84,6 +93,17 @@ class Searcher {
     return std::nullopt;
   }
 
+  // Loading in the trainer changes how often its heap is returned and faulted in again. That can
+  // cost or save a fifth and no forecast sees it, so a close second that keeps workers is timed
+  // too.
+  std::optional<Candidate> rival_with_workers(const Candidate& best) {
+    if (!best.forecast || !std::all_of(tried_.begin(), tried_.end(), drops_workers))
+      return std::nullopt;
+    std::vector<model::Prospect> rivals = search_.baseline.outlook.trials;
+    std::erase_if(rivals, [](const model::Prospect& each) { return drops_workers(each.set); });
+    return next_candidate(rivals, {}, best.forecast->low);
+  }
+
   // Each trial is a diagnosis too, so the best so far may show what to change next.
   void explore() {
     while (search_.candidates.size() < kMostCandidates) {
@@ -93,7 +113,11 @@ class Searcher {
       if (reached > kWorthKeeping) {
         const model::Outlook& outlook = best->diagnosis.outlook;
         next = next_candidate(outlook.trials, best->settings, kWorthAnotherTrial);
-        if (!next) next = next_candidate(outlook.last_trials, best->settings, kWorthAnotherTrial);
+        const bool beat_no_workers = !drops_workers(best->settings) &&
+                                     std::any_of(tried_.begin(), tried_.end(), drops_workers);
+        if (!next && !beat_no_workers)
+          next = next_candidate(outlook.last_trials, best->settings, kWorthAnotherTrial);
+        if (!next) next = rival_with_workers(*best);
         // A gain that falls short but leaves no problem is the machine's noise, or all there is.
         if (!next && best->diagnosis.verdict == model::Verdict::Healthy) return;
       }
@@ -128,10 +152,8 @@ class Searcher {
       if (speedup.high < kWorthKeeping ||
           (each.pairs.size() > 1 && speedup.expected < kWorthKeeping))
         continue;
-      // More settings must earn their place.
-      const bool is_simpler = best != nullptr && each.settings.size() < best->settings.size();
-      if (best == nullptr ||
-          speedup.expected > best->speedup().expected * (is_simpler ? 1 : kWorthKeeping))
+      if (best == nullptr || speedup.expected > best->speedup().expected *
+                                                    margin_to_lead(each.settings, best->settings))
         best = &each;
     }
     return best;

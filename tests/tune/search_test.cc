@@ -52,6 +52,8 @@ const Settings kNoWorkers = {{"loader.num_workers", "0"}};
 struct PromisingJob {
   std::map<Settings, double> speeds;
   model::Verdict verdict_with_settings = model::Verdict::Slow;
+  std::vector<model::Prospect> promises = {{kWorkers, {{3, 2.5, 3.5}}},
+                                           {kPrefetch, {{1.5, 1.3, 1.7}}}};
   int trials = 0;
 
   Search search(bool keeps_results = false) {
@@ -66,9 +68,7 @@ struct PromisingJob {
           for (const auto& [key, value] : settings)
             trial.diagnosis.outlook.settings.push_back({key, value, "", true});
           if (speeds.contains(kNoWorkers)) trial.diagnosis.outlook.last_trials = {{kNoWorkers}};
-          if (settings.empty())
-            trial.diagnosis.outlook.trials = {{kWorkers, {{3, 2.5, 3.5}}},
-                                              {kPrefetch, {{1.5, 1.3, 1.7}}}};
+          if (settings.empty()) trial.diagnosis.outlook.trials = promises;
           return trial;
         },
         keeps_results);
@@ -105,6 +105,20 @@ TEST(Searching, NeedlessWorkersAreDroppedAfterAGainOnlyIfThatGainsMore) {
               speed > 3 ? kNoWorkers : kWorkers);
     EXPECT_EQ(job.trials, 3);
   }
+}
+
+TEST(Searching, DroppingWorkersIsTimedAgainstACloseSecondThatKeepsThem) {
+  const Settings persistent = {{"loader.persistent_workers", "true"}};
+  const auto search = [&](double forecast, double speed) {
+    PromisingJob job{{{kNoWorkers, 2}, {persistent, speed}}, model::Verdict::Healthy};
+    job.promises = {{kNoWorkers, {{2.1, 1.7, 2.6}}}, {persistent, {{forecast, 1.2, 2.4}}}};
+    const Search found = job.search();
+    return std::pair(found.candidates.at(found.winner.value()).settings, job.trials);
+  };
+  EXPECT_EQ(search(2, 2.4), std::pair(persistent, 3));
+  EXPECT_EQ(search(2, 1.95), std::pair(persistent, 3));
+  EXPECT_EQ(search(2, 1.7), std::pair(kNoWorkers, 3));
+  EXPECT_EQ(search(1.5, 1.5), std::pair(kNoWorkers, 2));
 }
 
 TEST(Searching, FewerSettingsNeedNoMarginToLead) {

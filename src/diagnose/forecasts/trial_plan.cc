@@ -65,7 +65,10 @@ std::vector<model::Prospect> plan_trials(const std::vector<model::Finding>& find
   for (const bool keeps_results : {false, true}) {
     if (forecaster != nullptr) {
       forecast::Settings others = settings_of_fixes(findings, keeps_results, false);
-      add(with_best_loaders(others, *forecaster, keeps_results));
+      forecast::Settings best = with_best_loaders(others, *forecaster, keeps_results);
+      add(best);
+      std::erase_if(best, [](const auto& entry) { return forecast::drops_workers({entry}); });
+      add(best);
       if (const auto threads = fewer_threads(forecaster->training()); threads && !keeps_results) {
         others.try_emplace("threads.torch", std::to_string(*threads));
         add(with_best_loaders(others, *forecaster, keeps_results));
