@@ -148,7 +148,7 @@ TEST(CpuShortage, CostsOneThreadNoMoreThanItsTimeOffTheCpu) {
   }
 }
 
-model::Diagnosis diagnose_sixteen_threads(const std::string& in_torch) {
+model::Diagnosis diagnose_sixteen_threads(const std::string& in_torch, double own_code_ms = 0) {
   MadeUpJob job;
   job.note("trainer", {{"threads", in_torch}});
   testing::Doing starved = testing::in_model();
@@ -156,6 +156,7 @@ model::Diagnosis diagnose_sixteen_threads(const std::string& in_torch) {
   for (int step = 0; step < 100; ++step) {
     job.spend(20, starved);
     job.learn();
+    job.spend(own_code_ms, testing::in_python(7));
   }
   job.trainer().usage.push_back({.time = 2 * kSecond, .busy_threads = 16});
   return job.diagnose();
@@ -176,6 +177,16 @@ TEST(Threads, APoolThatMaySpinHasNoCeiling) {
     EXPECT_EQ(finding.cause, "thread-oversubscription");
     EXPECT_EQ(finding.fixes.at(0).ceiling.has_value(), in_torch == "1");
     EXPECT_EQ(diagnosis.outlook.all_fixes->ceiling.has_value(), in_torch == "1");
+  }
+}
+
+TEST(Threads, BesideAPoolThatMaySpinOtherFixesHaveNoCeilingEither) {
+  for (const std::string in_torch : {"1", "4"}) {
+    const model::Diagnosis diagnosis = diagnose_sixteen_threads(in_torch, 30);
+    const model::Finding& finding = diagnosis.findings.at(0);
+
+    EXPECT_EQ(finding.cause, "python-in-step");
+    EXPECT_EQ(finding.fixes.at(0).ceiling.has_value(), in_torch == "1");
   }
 }
 

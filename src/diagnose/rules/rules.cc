@@ -125,9 +125,16 @@ void grade(std::vector<Finding>& findings, double step_ms) {
       const bool is_problem = *finding.cost_ms >= threshold::kProblem * step_ms;
       finding.severity = is_problem ? model::Severity::Problem : model::Severity::Note;
     }
+  }
+  // Any fix may also end an unmeasured cost, as when the line it removes wakes a spinning pool.
+  const bool has_hidden_cost =
+      std::any_of(findings.begin(), findings.end(), [](const Finding& each) {
+        return each.is_problem() && !each.fixes.empty() && each.fixes.front().may_save_more;
+      });
+  for (Finding& finding : findings) {
     for (model::Fix& fix : finding.fixes) {
       // Something always remains of a step.
-      if (fix.saves_at_most_ms && !fix.may_save_more)
+      if (fix.saves_at_most_ms && !fix.may_save_more && !has_hidden_cost)
         fix.ceiling = step_ms / std::max(step_ms - *fix.saves_at_most_ms, step_ms / 1000);
     }
   }
