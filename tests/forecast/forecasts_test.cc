@@ -167,7 +167,7 @@ TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
   // Without the line, which pauses it in every step, the model is a millisecond faster too.
   EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 30.0 / 19, 0.03);
   EXPECT_NEAR(diagnosis.findings.at(1).fixes.at(0).forecast->expected, 1.5, 0.03);
-  EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 30.0 / 9, 0.15);
+  EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 30 / 9.25, 0.1);
 }
 
 model::Speedup gain_without_saves(double first_half_ms, double second_half_ms, double model_ms) {

@@ -50,7 +50,9 @@ Forecaster::Forecaster(const Training& training) : replay_(replay_of(training)) 
   for (const Luck luck : {Luck::Bad, Luck::Usual, Luck::Good})
     unchanged_[static_cast<int>(luck)] = outcome_of({}, luck);
   error_ = ratio(unchanged(Luck::Usual).step_ms, training.step_ms) - 1;
-  cpu_swing_ = std::min(std::exp(kSwingInDeviations * unevenness_of(training)), kMostSwing);
+  const double swing = std::min(std::exp(kSwingInDeviations * unevenness_of(training)), kMostSwing);
+  slow_spell_ = {swing, outcome_of({.cpu_slowdown = swing}, Luck::Usual)};
+  fast_spell_ = {1 / swing, outcome_of({.cpu_slowdown = 1 / swing}, Luck::Usual)};
 }
 
 std::string Forecaster::fault() const {
@@ -80,10 +82,9 @@ double Forecaster::speedup_with(const Change& change, Luck luck) const {
   return gain_of(unchanged(luck), outcome_of(change, luck));
 }
 
-double Forecaster::speedup_on_slower_cpu(Change change, double slowdown) const {
-  change.cpu_slowdown = slowdown;
-  return gain_of(outcome_of({.cpu_slowdown = slowdown}, Luck::Usual),
-                 outcome_of(change, Luck::Usual));
+double Forecaster::speedup_in(const Spell& spell, Change change) const {
+  change.cpu_slowdown = spell.cpu_slowdown;
+  return gain_of(spell.unchanged, outcome_of(change, Luck::Usual));
 }
 
 double Forecaster::expected_speedup(const Change& change) const {
@@ -97,9 +98,9 @@ model::Speedup Forecaster::speedup(Change change) const {
   change.upheaval = size;
   change.added_coldness = after.coldness - unchanged(Luck::Usual).coldness;
   const double expected = expected_speedup(change);
-  const auto [low, high] = std::minmax(
-      {expected, speedup_with(change, Luck::Bad), speedup_with(change, Luck::Good),
-       speedup_on_slower_cpu(change, cpu_swing_), speedup_on_slower_cpu(change, 1 / cpu_swing_)});
+  const auto [low, high] =
+      std::minmax({expected, speedup_with(change, Luck::Bad), speedup_with(change, Luck::Good),
+                   speedup_in(slow_spell_, change), speedup_in(fast_spell_, change)});
   const double margin = 1 + kMargin + std::abs(std::log2(plain)) * kMarginPerDoubling;
   // Time that the replay missed may go with the fix, and time that it made up cannot.
   const double missed = 1 / (1 + size * error_);

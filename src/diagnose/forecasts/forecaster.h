@@ -24,15 +24,21 @@ class Forecaster {
   std::string next_limit(const Change& change) const;
 
  private:
+  struct Spell {
+    double cpu_slowdown = 1;
+    forecast::Outcome unchanged;
+  };
+
   const forecast::Outcome& unchanged(Luck luck) const { return unchanged_[static_cast<int>(luck)]; }
   forecast::Outcome outcome_of(const Change& change, Luck luck) const;
   double speedup_with(const Change& change, Luck luck) const;
-  double speedup_on_slower_cpu(Change change, double slowdown) const;
+  double speedup_in(const Spell& spell, Change change) const;
 
   Replay replay_;
   std::array<forecast::Outcome, 3> unchanged_;
   double error_ = 0;
-  double cpu_swing_ = 1;
+  Spell slow_spell_;
+  Spell fast_spell_;
 };
 
 }  // namespace stoker::diagnose::forecasts
