@@ -68,6 +68,7 @@ void gather(Loader& loader, std::vector<const model::Sample*>& samples,
     if (span.has(model::kRandomChecked)) {
       loader.draws_random = loader.draws_random.value_or(false) || span.has(model::kDrewRandom);
     }
+    loader.moves_shared_offset |= span.has(model::kMovedOffset);
     loader.fetches.push_back(&span);
   }
   for (const model::Sample& sample : source.samples) {

@@ -33,6 +33,7 @@ struct Loader {
   double collate_ms = 0;
   std::optional<double> samples_per_batch;
   std::optional<bool> draws_random;
+  bool moves_shared_offset = false;
   LoadingProfile profile;
 
   double usual_handover_ms() const;  // To pass one batch from a worker to the loop.

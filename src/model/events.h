@@ -72,6 +72,7 @@ enum SpanFlag : std::uint16_t {
   kTracemallocOn = 1 << 9,
   kSynchronised = 1 << 10,  // DDP all-reduces in this pass.
   kArrival = 1 << 11,       // A timing event at a pass's last gradient.
+  kMovedOffset = 1 << 12,   // In a file that was open before the pass's first fetch.
 };
 
 struct Span {

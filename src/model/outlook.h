@@ -31,12 +31,22 @@ struct WorkerCurve {
   std::map<int, Speedup> points;
 };
 
+// Something that Stoker does to make a setting safe, which an edit of the source would lack.
+struct Safeguard {
+  std::string kind;  // A code, such as "own-offset".
+  std::string file;  // If it concerns one.
+
+  bool operator==(const Safeguard&) const = default;
+};
+
 struct AppliedSetting {
   std::string key;
   std::string value;
   std::string changes;  // In the job's results.
   bool applied = false;
   std::vector<std::string> refusals;
+  std::vector<Safeguard> safeguards;
+  bool withdrawn = false;  // Refused after the job had gained from it.
 };
 
 struct Outlook {

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "launch/child.h"
@@ -31,12 +33,6 @@ struct Tuning {
     return search.winner ? &search.candidates[*search.winner] : nullptr;
   }
 };
-
-std::string command_line(const std::vector<std::string>& command) {
-  std::string line;
-  for (const std::string& word : command) line += (line.empty() ? "" : " ") + shell_quote(word);
-  return line;
-}
 
 // The most that a recorded run of this command read from storage for a step.
 double bytes_per_step_in_real_runs(const std::vector<std::string>& command) {
@@ -67,9 +63,15 @@ std::vector<std::string> warnings_about(const Tuning& tuning, const TuneOptions&
   std::vector<std::string> warnings;
   if (search.ran_out_of_time)
     warnings.emplace_back("the budget ran out before the answer was clear");
+  if (const Candidate* winner = tuning.winner()) {
+    for (const model::AppliedSetting& setting : winner->diagnosis.outlook.settings) {
+      for (const std::string& why : setting.refusals)
+        warnings.push_back(fmt::format("{}={} was refused: {}", setting.key, setting.value, why));
+    }
+  }
   if (search.was_denied_a_write)
     warnings.emplace_back("trials ended at a denied write, and count only the steps before it");
-  const double real = std::max(bytes_per_step_in_real_runs(options.command),
+  const double real = std::max(bytes_per_step_in_real_runs(mask_secrets(options.command)),
                                bytes_read_per_step(search.baseline).value_or(0));
   const auto tried = bytes_read_per_step(tuning.winner() != nullptr ? tuning.winner()->diagnosis
                                                                     : search.baseline);
@@ -91,8 +93,48 @@ std::string place_of_edit(const std::string& name, const model::Diagnosis& basel
   return fmt::format("{}:{}", file_name(frame.file), frame.line);
 }
 
+std::string edit_in_place_of(const model::Safeguard& safeguard) {
+  if (safeguard.kind == "own-offset") {
+    return fmt::format(
+        "open {} in each worker (in a worker_init_fn), or workers will read each other's bytes",
+        safeguard.file);
+  }
+  if (safeguard.kind == "fork") return "pass multiprocessing_context=\"fork\"";
+  if (safeguard.kind == "watched-between-epochs")
+    return "do not change the data set after the first epoch starts, since workers keep a copy";
+  return "do not change the data set or its sampler during an epoch, since workers read ahead "
+         "from a copy";
+}
+
+// What Stoker did to make a setting safe, which the source must then do for itself.
+std::vector<std::string> further_edits(const std::string& key, const Candidate& winner) {
+  std::vector<std::string> edits;
+  for (const model::AppliedSetting& setting : winner.diagnosis.outlook.settings) {
+    if (setting.key != key) continue;
+    for (const model::Safeguard& safeguard : setting.safeguards) {
+      const std::string edit = edit_in_place_of(safeguard);
+      if (std::count(edits.begin(), edits.end(), edit) == 0) edits.push_back(edit);
+    }
+  }
+  return edits;
+}
+
+// Its steps were timed in part with a setting that the job cannot keep.
+void fail_if_withdrawn(Trial& trial) {
+  for (const model::AppliedSetting& setting : trial.diagnosis.outlook.settings) {
+    if (setting.withdrawn && !setting.refusals.empty()) trial.failure = setting.refusals.back();
+  }
+}
+
 std::string why_nothing_changes(const Search& search, bool keep_results) {
   if (search.baseline.verdict == model::Verdict::Healthy) return "the job is healthy";
+  const auto was_timed = [](const Candidate& each) { return each.rejection.empty(); };
+  if (!search.candidates.empty() &&
+      std::none_of(search.candidates.begin(), search.candidates.end(), was_timed)) {
+    const Candidate& first = search.candidates.front();
+    return fmt::format("{} cannot be used: {}", forecast::describe(first.settings),
+                       first.rejection);
+  }
   if (!search.candidates.empty()) return "no setting gave a gain that clears the noise";
   if (search.ran_out_of_time) return "there was no time to try a setting";
   if (keep_results && !search.baseline.outlook.trials.empty())
@@ -112,6 +154,7 @@ Json tuning_as_json(const Tuning& tuning, const Trials& trials, const TuneOption
     edits.push_back({{"key", key},
                      {"where", place.empty() ? Json() : Json(place)},
                      {"edit", forecast::source_edit(key, value)},
+                     {"also", further_edits(key, *winner)},
                      {"changes", changes.empty() ? Json() : Json(changes)}});
   }
   Json tried = Json::array();
@@ -164,6 +207,8 @@ std::string tuning_as_text(const Tuning& tuning, const Trials& trials, const Tun
       page.write("    In the source: ", Ink::Dim)
           .wrap(forecast::source_edit(key, value) + (place.empty() ? "" : " at " + place))
           .end_line();
+      for (const std::string& edit : further_edits(key, *winner))
+        page.write("    Also: ", Ink::Yellow).wrap(edit).end_line();
       page.write("    Changes: ", Ink::Dim)
           .wrap(changes.empty() ? "no results" : changes)
           .end_line();
@@ -171,7 +216,7 @@ std::string tuning_as_text(const Tuning& tuning, const Trials& trials, const Tun
     page.blank_line()
         .write("Next: ", Ink::Bold)
         .write(fmt::format("stoker run --settings {} -- {}", shell_quote(tuning.file),
-                           command_line(options.command)))
+                           command_to_paste(mask_secrets(options.command))))
         .end_line();
   }
   for (const Candidate& each : tuning.search.candidates) {
@@ -194,6 +239,7 @@ int tune(const TuneOptions& options) {
   const RunTrial run_trial = [&](const Settings& settings) {
     std::optional<Trial> trial =
         trials.has_time_for(1) ? trials.run(options.command, settings) : std::nullopt;
+    if (trial) fail_if_withdrawn(*trial);
     if (trial && trial->failure.empty()) {
       launch::say(fmt::format(
           "trial {}: {} per step {}", trials.count(), format_ms(1000 / trial->pace.steps_per_s),
@@ -203,6 +249,7 @@ int tune(const TuneOptions& options) {
   };
   Tuning tuning{search_settings(run_trial, options.keep_results)};
   tuning.warnings = warnings_about(tuning, options);
+  for (const std::string& warning : trials.warnings()) tuning.warnings.push_back(warning);
   if (const Candidate* winner = tuning.winner()) {
     const std::string comment = fmt::format("From `stoker tune`, which measured {}.",
                                             report::describe_speedup(winner->speedup()));

@@ -101,11 +101,11 @@ TEST(Forecasts, WorkersAreChosenWithinSharedMemory) {
   EXPECT_EQ(diagnosis.outlook.workers->most_that_fit, 2);
 }
 
-TEST(Forecasts, AnUnshardedIterableDatasetGetsNoSettingForItsWorkers) {
+TEST(Forecasts, WorkersAreTriedOnAnIterableDatasetSinceTheHookChecksItsShards) {
   const model::Diagnosis diagnosis =
       starved_job(8, model::ThreadState::Asleep, {{"iterable", "1"}}).diagnose();
-  EXPECT_TRUE(diagnosis.findings.at(0).fixes.at(0).set.empty());
-  EXPECT_TRUE(diagnosis.outlook.trials.empty());
+  EXPECT_TRUE(diagnosis.findings.at(0).fixes.at(0).set.contains("loader.num_workers"));
+  EXPECT_TRUE(diagnosis.outlook.trials.at(0).set.contains("loader.num_workers"));
 }
 
 model::Diagnosis diagnose_handover(double fetch_ms, double wait_ms) {

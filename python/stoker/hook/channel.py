@@ -39,6 +39,7 @@ TRACER_ON = 1 << 8
 TRACEMALLOC_ON = 1 << 9
 SYNCHRONISED = 1 << 10
 ARRIVAL = 1 << 11
+MOVED_OFFSET = 1 << 12
 
 _SLOT_BYTES = 64
 _PART_BYTES = 40
@@ -61,6 +62,8 @@ class Channel:
     def __init__(self) -> None:
         self.enabled = False
         self._folder = ""
+        self._may_open = False
+        self._outlives_recorder = False
         self._ring: mmap.mmap | None = None
         self._inherited: list[mmap.mmap | None] = []
         self._slots = 0
@@ -75,9 +78,11 @@ class Channel:
         self._pid = os.getpid()
         self._main_thread = get_ident() if self._thread.value == self._pid else None
 
-    def connect(self, folder: str) -> None:
+    def connect(self, folder: str, outlives_recorder: bool) -> None:
+        """A hook that has settings to apply stays on when nobody takes its events."""
         self._folder = folder
-        self.enabled = True
+        self._outlives_recorder = outlives_recorder
+        self.enabled = self._may_open = True
 
     def is_open(self) -> bool:
         return self._ring is not None
@@ -139,16 +144,18 @@ class Channel:
             self.note(topic, **fields)
 
     def _open(self, slots: int) -> mmap.mmap | None:
-        if not self.enabled:
+        if not (self.enabled and self._may_open):
             return None
-        self.enabled = False  # Also stops a garbage collection from getting here meanwhile.
+        self._may_open = False  # Also stops a garbage collection from getting here meanwhile.
         try:
             if self._recorder_is_alive():
                 self._slots = slots
                 self._ring = self._create_ring(slots * _SLOT_BYTES)
-                self.enabled = True
+                self._may_open = True
         except OSError:
             pass
+        if self._ring is None and not self._outlives_recorder:
+            self.enabled = False
         return self._ring
 
     def _recorder_is_alive(self) -> bool:

@@ -1,4 +1,4 @@
-"""A DataLoader's fetches, in workers or in the loop: their time, collation and random draws."""
+"""A DataLoader's fetches, in workers or in the loop: their time, collation and side effects."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from . import channel as events
 from .channel import channel
 from .framework_wrap import replace
 from .guard import give_up, hide_this_frame
+from .own_offsets import read_offsets
 from .torch_wrap import is_tracing, torch
 
 _BRIEF_FETCH_NS = 100_000
@@ -30,6 +31,7 @@ class _FetchRecord:
         self.is_brief = False
         self.collate_ns = 0
         self.items = 0
+        self.offsets = read_offsets() if _random_checks_left > 0 else {}
         fetcher.collate_fn = self._timed(fetcher.collate_fn, fetcher.auto_collation)
         fetcher._stoker_record = self
 
@@ -108,7 +110,7 @@ def _timing_fetches(fetch: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
                     cpu = thread_time_ns() - cpu_start if cpu_start else end - start
                     record.is_brief = end - start < _BRIEF_FETCH_NS
                     if random_state is not None:
-                        flags |= _random_flags(random_state)
+                        flags |= _random_flags(random_state) | _offset_flags(record.offsets)
                     channel.span(
                         events.FETCH, start, end, 0, flags, cpu, record.collate_ns, record.items
                     )
@@ -120,3 +122,10 @@ def _timing_fetches(fetch: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
 
 def _random_flags(state_before: tuple[Any, ...]) -> int:
     return events.RANDOM_CHECKED | (events.DREW_RANDOM if state_before != _random_state() else 0)
+
+
+def _offset_flags(before: dict[int, int]) -> int:
+    """Workers would share that offset, so advice to add some must say so."""
+    now = read_offsets() if before else {}
+    has_moved = any(now.get(descriptor, old) != old for descriptor, old in before.items())
+    return events.MOVED_OFFSET if has_moved else 0

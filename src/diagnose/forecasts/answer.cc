@@ -22,8 +22,8 @@ void remark_on_loaders(const WhatIf& question, const Training& training,
       const int workers = parse_integer<int>(value).value_or(0);
       const int most = most_workers_that_fit(
           loader, static_cast<int>(loader.summary.prefetch_factor.value_or(2)), training);
-      if (!may_have_workers(loader, workers, training))
-        remarks.emplace_back("the IterableDataset must first shard by get_worker_info()");
+      if (loader.summary.iterable && workers > 1 && loader.summary.workers <= 1)
+        remarks.emplace_back("the IterableDataset must shard by get_worker_info()");
       if (workers > std::max(most, loader.summary.workers))
         remarks.push_back(
             fmt::format("memory and /dev/shm have room for only {}", count_of(most, "worker")));

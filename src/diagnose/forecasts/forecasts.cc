@@ -45,8 +45,7 @@ void refine_workers(Fix& fix, const Loader& loader, const Forecaster& forecaster
   if (advised == 0 || !index || !change || forecaster.training().trace != nullptr) return;
   const int best = best_workers(forecaster, *index, *change);
   const int current = loader.summary.workers;
-  const bool agrees = best > 0 && (best - current) * (advised - current) > 0 &&
-                      may_have_workers(loader, best, forecaster.training());
+  const bool agrees = best > 0 && (best - current) * (advised - current) > 0;
   const int count = agrees ? best : advised;
   std::string words = fmt::format("num_workers={}", count);
   change->loaders[*index].workers = count;
@@ -61,8 +60,6 @@ void refine_workers(Fix& fix, const Loader& loader, const Forecaster& forecaster
 void attach_settings(Fix& fix, const Loader* loader, const Training& training) {
   if (!fix.set.empty() || (loader != nullptr && loader->is_adopted)) return;
   forecast::Settings named = settings_named_in(fix, loader, training);
-  const std::optional<int> workers = workers_in(named);
-  if (workers && !may_have_workers(*loader, *workers, training)) return;
   fix.changes_results |= forecast::changes_results(named);
   fix.set = std::move(named);
 }
@@ -75,7 +72,7 @@ void add_workers_for_all(Change& all, model::Prospect& prospect, const Forecaste
         prospect.set.find(key_for("loader.num_workers", loader, forecaster.training()));
     if (advised == prospect.set.end() || own.workers <= loader.summary.workers) continue;
     const int best = best_workers(forecaster, index, all);
-    if (best <= own.workers || !may_have_workers(loader, best, forecaster.training())) continue;
+    if (best <= own.workers) continue;
     own.workers = best;
     advised->second = std::to_string(best);
     prospect.remarks.push_back(

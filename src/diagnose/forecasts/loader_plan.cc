@@ -55,26 +55,6 @@ double most_workers_for_the_cores(const Loader& loader, const Training& training
                    std::max(alone_ms / loader.fetch_cpu_ms - 0.1, 1.0));
 }
 
-int choose_workers(const Forecaster& forecaster, int index, Change change, bool only_safe) {
-  const Loader& loader = *forecaster.replay().loaders[index];
-  std::vector<int> counts = {loader.summary.workers};
-  for (const int count : counts_to_try(forecaster, index)) {
-    if (count != counts.front() &&
-        count <= most_workers_for_the_cores(loader, forecaster.training()) &&
-        (!only_safe || may_have_workers(loader, count, forecaster.training()))) {
-      counts.push_back(count);
-    }
-  }
-  // The present count comes first, unless results are to change anyway.
-  if (change.loaders[index].persistent == true) std::sort(counts.begin(), counts.end());
-  change.loaders[index].slowdown = std::lerp(kLoadingHeadroom, kWaitingHeadroom,
-                                             loader.profile.share_in(model::ThreadState::Asleep));
-  return first_near_best(counts, [&](int count) {
-    change.loaders[index].workers = count;
-    return forecaster.expected_speedup(change);
-  });
-}
-
 }  // namespace
 
 int most_workers_that_fit(const Loader& loader, int prefetch, const Training& training) {
@@ -98,7 +78,23 @@ int most_workers_that_fit(const Loader& loader, int prefetch, const Training& tr
 }
 
 int best_workers(const Forecaster& forecaster, int index, const Change& given) {
-  return choose_workers(forecaster, index, given, false);
+  Change change = given;
+  const Loader& loader = *forecaster.replay().loaders[index];
+  std::vector<int> counts = {loader.summary.workers};
+  for (const int count : counts_to_try(forecaster, index)) {
+    if (count != counts.front() &&
+        count <= most_workers_for_the_cores(loader, forecaster.training())) {
+      counts.push_back(count);
+    }
+  }
+  // The present count comes first, unless results are to change anyway.
+  if (change.loaders[index].persistent == true) std::sort(counts.begin(), counts.end());
+  change.loaders[index].slowdown = std::lerp(kLoadingHeadroom, kWaitingHeadroom,
+                                             loader.profile.share_in(model::ThreadState::Asleep));
+  return first_near_best(counts, [&](int count) {
+    change.loaders[index].workers = count;
+    return forecaster.expected_speedup(change);
+  });
 }
 
 model::WorkerCurve worker_curve(const Forecaster& forecaster, int index) {
@@ -129,7 +125,7 @@ forecast::Settings best_settings(const Forecaster& forecaster, int index, Change
   };
   if (!keeps_results) {
     if (loader.passes > 0 && !loader.summary.persistent_workers) own.persistent = true;
-    own.workers = choose_workers(forecaster, index, given, true);
+    own.workers = best_workers(forecaster, index, given);
     if (own.workers != recorded.workers) set("loader.num_workers", std::to_string(*own.workers));
     const double with_persistence = forecaster.expected_speedup(given);
     const bool may_persist = std::exchange(own.persistent, std::nullopt).has_value();

@@ -152,19 +152,6 @@ bool is_addressed_by(const forecast::Key& key, const Loader& loader) {
          (where && forecast::addresses(key.loader, where->frame.file, where->frame.line));
 }
 
-bool may_have_workers(const Loader& loader, int workers, const Training& training) {
-  if (!loader.summary.iterable || workers == loader.summary.workers ||
-      std::max(workers, loader.summary.workers) <= 1) {
-    return true;
-  }
-  for (const auto& [file, source] : training.run.sources) {
-    for (const std::string& line : source.code) {
-      if (contains(line, "get_worker_info(")) return true;
-    }
-  }
-  return false;
-}
-
 forecast::Settings settings_named_in(const model::Fix& fix, const Loader* loader,
                                      const Training& training) {
   static const std::pair<const char*, Pattern> kSpellings[] = {

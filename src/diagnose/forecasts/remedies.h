@@ -15,9 +15,6 @@ std::string key_for(std::string_view name, const Loader& loader, const Training&
 
 bool is_addressed_by(const forecast::Key& key, const Loader& loader);
 
-// Whether this many workers would yield the same samples as the recorded number does.
-bool may_have_workers(const Loader& loader, int workers, const Training& training);
-
 // The settings that a fix spells out, such as "num_workers=4".
 forecast::Settings settings_named_in(const model::Fix& fix, const Loader* loader,
                                      const Training& training);

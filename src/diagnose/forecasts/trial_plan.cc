@@ -91,10 +91,7 @@ std::vector<model::Prospect> plan_trials(const std::vector<model::Finding>& find
 std::vector<model::Prospect> plan_last_trials(const Training& training) {
   forecast::Settings settings;
   for (const Loader& loader : training.loaders) {
-    if (loader.summary.workers == 0 || loader.fetches.empty() || loader.is_adopted ||
-        !may_have_workers(loader, 0, training)) {
-      continue;
-    }
+    if (loader.summary.workers == 0 || loader.fetches.empty() || loader.is_adopted) continue;
     const double wait_ms = exposed_ms(training.ledger.where([&](const Charge& charge) {
       return charge.loader == loader.id &&
              (charge.work == Work::LoaderWait || charge.work == Work::FirstBatchWait);

@@ -67,6 +67,11 @@ model::Fix more_workers_fix(const Input& input, const WorkerPlan& plan) {
         " First make sure that the IterableDataset shards by get_worker_info(), or each worker "
         "will repeat the data.";
   }
+  if (input.loader.moves_shared_offset) {
+    summary +=
+        " Loading reads a file that is already open: open it again in each worker (in a "
+        "worker_init_fn), or workers will read each other's bytes. `--set` does that for you.";
+  }
   return {summary, true, plan.saved_ms};
 }
 
