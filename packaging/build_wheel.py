@@ -20,7 +20,9 @@ SHARED = "elfutils libdeflate libhwloc libjpeg-turbo libsndfile".split()
 SHARED += "libsqlite libutf8proc lz4-c zlib zstd".split()
 FROM_SOURCE = "fmtlib highway libspng re2 simdjson xxhash".split()
 HEADERS = {
+    "libboost1.74-dev": ["boost"],  # libboost-math-dev installs it, and has no headers or licence.
     "libcli11-dev": ["CLI"],
+    "libeigen3-dev": ["eigen3"],
     "libfmt-dev": ["fmt"],
     "libhwy-dev": ["hwy"],
     "libprotozero-dev": ["protozero"],
@@ -31,6 +33,7 @@ HEADERS = {
     "libxxhash-dev": ["xxhash.h", "xxh_x86dispatch.h"],
     "linux-libc-dev": ["linux", "asm-generic", "x86_64-linux-gnu/asm"],  # For Landlock.
     "nlohmann-json3-dev": ["nlohmann"],
+    "rapidjson-dev": ["rapidjson"],
 }
 COMPILERS = {
     "CC": f"{TOOLS}/bin/x86_64-conda-linux-gnu-gcc",
@@ -136,7 +139,7 @@ def add_licences(wheel):
     folder.mkdir(parents=True)
     for package in HEADERS:
         shutil.copy(f"/usr/share/doc/{package}/copyright", folder / package.removesuffix("-dev"))
-    for name in ("Apache-2.0", "GPL-3"):
+    for name in ("Apache-2.0", "GPL-3", "MPL-2.0"):
         shutil.copy(f"/usr/share/common-licenses/{name}", folder)
     site = Path(__import__("nanobind").__file__).parents[1]
     shutil.copy(next(site.glob("nanobind-*.dist-info/**/LICENSE")), folder / "nanobind")

@@ -20,6 +20,12 @@ class Value(NamedTuple):
     data: bytes
 
 
+class ItemError(Error):
+    def __init__(self, message: str, index: int | None = None) -> None:
+        super().__init__(message)
+        self.index = index
+
+
 def _bytes_value(kind: str, data: bytes) -> Value:
     return Value(kind, "uint8", (len(data),), data)
 
@@ -41,6 +47,19 @@ def _array_value(array: Any) -> Value:
     return _bytes_value("npy", file.getvalue())
 
 
+def _list_array(things: Sequence[Any]) -> Any:
+    """NumPy turns numbers beside text into text, drops final zero bytes and rounds large ints."""
+    array = np.asarray(things)
+    if array.dtype.kind in "SU" or (array.dtype == float and (abs(array) >= 2**53).any()):
+        given = np.asarray(things, dtype=object)
+        changed = given[(given != array.astype(object)) & (array == array)]
+        if changed.size:
+            raise ValueError(
+                f"as one array, its {changed[0]!r:.40} would change; use separate fields"
+            )
+    return array
+
+
 def _to_value(thing: Any) -> Value:
     if isinstance(thing, str):
         return _bytes_value("text", thing.encode(errors="surrogateescape"))
@@ -55,7 +74,9 @@ def _to_value(thing: Any) -> Value:
         return Value("image", "rgb", (thing.height, thing.width), thing.tobytes())
     if isinstance(thing, np.ma.MaskedArray):
         raise TypeError("is a masked array, and would lose its mask; give the two as two fields")
-    return _array_value(np.asarray(thing))
+    return _array_value(
+        _list_array(thing) if isinstance(thing, list | tuple) else np.asarray(thing)
+    )
 
 
 def _flatten(name: str, thing: Any, values: dict[str, Value], depth: int = 0) -> None:
@@ -73,7 +94,7 @@ def _flatten(name: str, thing: Any, values: dict[str, Value], depth: int = 0) ->
         raise Error(f"field {name} ({type(thing).__name__}) cannot be stored: {error}") from error
 
 
-def to_values(item: Any, names: Sequence[str] | None) -> dict[str, Value]:
+def _to_values(item: Any, names: Sequence[str] | None) -> dict[str, Value]:
     """`names` name the parts of a tuple. Nested dicts give names such as "target.boxes"."""
     if isinstance(item, Mapping):
         if names is not None:
@@ -94,3 +115,12 @@ def to_values(item: Any, names: Sequence[str] | None) -> dict[str, Value]:
     if not values:
         raise Error("has no fields")
     return values
+
+
+def fetch_item(dataset: Any, names: Sequence[str] | None, index: int) -> dict[str, Value]:
+    try:
+        return _to_values(dataset[index], names)
+    except Error as error:
+        raise ItemError(f"item {index}: {error}", index) from error
+    except Exception as error:
+        raise ItemError(f"item {index}: {type(error).__name__}: {error}", index) from error

@@ -23,6 +23,11 @@ class Probe:
     kinds: dict[str, str]
     bytes_per_sample: float
     fingerprint: bytes  # Of the fields that came out the same each time.
+    unrepeatable_fields: set[str]  # These differ even under one seed.
+
+
+def _differing_fields(first: dict[str, Value], second: dict[str, Value]) -> list[str]:
+    return [name for name in first | second if first.get(name) != second.get(name)]
 
 
 class _Comparer:
@@ -32,6 +37,7 @@ class _Comparer:
         self._seed = 0
         self.has_drawn = False
         self.random_fields: set[str] = set()
+        self.unrepeatable_fields: set[str] = set()
 
     def _fetch_with_new_seed(self, index: int) -> dict[str, Value]:
         self._seed += 1
@@ -44,7 +50,7 @@ class _Comparer:
 
     def fetch_twice(self, index: int) -> dict[str, Value]:
         first, second = self._fetch_with_new_seed(index), self._fetch_with_new_seed(index)
-        differing = [name for name in first | second if first.get(name) != second.get(name)]
+        differing = _differing_fields(first, second)
         if differing and not self._allow_random:
             raise Error(
                 f"item {index} came out differently when fetched again, in {', '.join(differing)}. "
@@ -52,7 +58,10 @@ class _Comparer:
                 "model silently. Pack the data set without its random steps and give those to the "
                 "Loader's transforms or callback; or, if one draw will do, pass allow_random=True"
             )
-        self.random_fields.update(differing)
+        if self._allow_random:
+            _generators.seed_all(self._seed)
+            self.unrepeatable_fields.update(_differing_fields(second, self._fetch(index)))
+        self.random_fields.update(differing, self.unrepeatable_fields)
         return first
 
 
@@ -78,4 +87,4 @@ def probe(fetch: Fetch, samples: int, allow_random: bool) -> Probe:
         comparer.fetch_twice(chooser.randrange(samples))
 
     steady = (digest for name, digest in digests.items() if name not in comparer.random_fields)
-    return Probe(kinds, size / _ITEMS, b"".join(steady))
+    return Probe(kinds, size / _ITEMS, b"".join(steady), comparer.unrepeatable_fields)

@@ -1,26 +1,24 @@
-"""Runs a Python data set's preprocessing once, and stores the results as a pack."""
+"""Stores the items of a Python data set as a pack, so that its preprocessing need not run again."""
 
 import contextlib
 import functools
-import multiprocessing
-import multiprocessing.connection
+import math
 import os
-import signal
-import sys
-import time
-import traceback
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stoker import _generators, _native
 from stoker._checks import seed_bits, whole_number
-from stoker._items import Value, to_values
+from stoker._items import fetch_item
 from stoker._native import Error
 from stoker._probe import Fetch, probe
+from stoker._receipts import Receipts
+from stoker._shards import Difference, Shards
 from stoker._source import Path
+from stoker._workers import Count, NeedsOneProcess, run_tasks
 
-_POLL_SECONDS = 0.05
+_ITEMS_COMPARED_HERE = 64
 
 
 def pack(
@@ -37,6 +35,8 @@ def pack(
 ) -> None:
     """Stores every item of a map-style data set. Called again, it resumes.
 
+    Before the pack is finished, every item is fetched again and compared with what was stored.
+    A pack that is finished already is compared too: it is kept if equal, and an error if not.
     Processes that call it with the same arguments share the work, and all return when it is done.
 
     Args:
@@ -52,129 +52,159 @@ def pack(
         raise TypeError("stoker.pack needs a map-style data set, with __len__ and __getitem__")
     if len(dataset) == 0:
         raise Error("the data set is empty")
-    fetch = functools.partial(_fetch, dataset, names)
+    fetch = functools.partial(fetch_item, dataset, names)
     classes = getattr(dataset, "classes", None)
     by_field = [] if isinstance(codec, str) else [f"{name}={one}" for name, one in codec.items()]
+    settings = {
+        "samples": len(dataset),
+        "classes": [str(name) for name in classes] if isinstance(classes, list) else [],
+        "codecs": [codec] if isinstance(codec, str) else by_field,
+        "shuffle": bool(shuffle),
+        "copies": whole_number("copies", copies, 1, 1000),
+        "seed": seed_bits(seed),
+    }
+    start = functools.partial(_Packing, fetch, path, settings, allow_random, seed)
     with _generators.restored_afterwards():
-        found = probe(fetch, len(dataset), allow_random)
-        settings = {
-            "samples": len(dataset),
-            "kinds": found.kinds,
-            "bytes_per_sample": found.bytes_per_sample,
-            "fingerprint": found.fingerprint,
-            "classes": [str(name) for name in classes] if isinstance(classes, list) else [],
-            "codecs": [codec] if isinstance(codec, str) else by_field,
-            "shuffle": bool(shuffle),
-            "copies": whole_number("copies", copies, 1, 1000),
-            "seed": seed_bits(seed),
-        }
-        packer = _native.Packer(os.fsencode(path), settings)
-        if packer.is_finished() and _native.launcher_rank() == 0:
-            warnings.warn(
-                f"stoker: {os.fspath(path)} exists already and is kept, since the few items tried "
-                "are as they were; if others have changed, remove it and pack again",
-                stacklevel=2,
-            )
-        _fill(_ShardFiller(packer, fetch, found.kinds, seed), len(dataset) * copies, workers)
-    packer.finish()
-
-
-def _fetch(dataset: Any, names: Sequence[str] | None, index: int) -> dict[str, Value]:
-    try:
-        return to_values(dataset[index], names)
-    except Error as error:
-        raise Error(f"item {index}: {error}") from error
-    except Exception as error:
-        raise Error(f"item {index}: {type(error).__name__}: {error}") from error
-
-
-class _ShardFiller:
-    def __init__(
-        self, packer: _native.Packer, fetch: Fetch, kinds: dict[str, str], seed: int
-    ) -> None:
-        self.packer = packer
-        self._fetch = fetch
-        self._kinds = kinds
-        self._seed = seed
-
-    def fill(self, on_item: Callable[[], None]) -> None:
-        """Waits for shards that others are writing, and takes them over if those die."""
-        while shards := self.packer.unwritten():
-            for shard in shards:
-                if claim := self.packer.claim(shard):
-                    # Forked workers would otherwise all draw the same numbers.
-                    _generators.seed_all(hash((self._seed, shard)) % 2**63)
-                    self._write(claim, on_item)
-            time.sleep(_POLL_SECONDS)
-
-    def _write(self, claim: _native.Claim, on_item: Callable[[], None]) -> None:
         try:
-            for index in claim.samples():
-                values = self._fetch(index)
-                kinds = {name: value.kind for name, value in values.items()}
-                if kinds != self._kinds:
-                    raise Error(f"item {index} has the fields {kinds}, and others {self._kinds}")
-                claim.add([values[name] for name in self._kinds])
-                on_item()
-            claim.commit()
-        finally:
-            claim.release()  # A traceback could keep it, and its lock, for long.
+            return start(workers).run()
+        except NeedsOneProcess as error:
+            reason, failed_item = str(error), error.failed_item
+        if failed_item is not None:
+            fetch(failed_item)  # If it fails here too, the workers are not the cause.
+        warnings.warn(f"stoker: packing goes on without workers, since {reason}", stacklevel=2)
+        start(0).run()
 
 
-def _fill(filler: _ShardFiller, total: int, workers: int) -> None:
-    progress = _native.Progress("packed", "item", total, _native.launcher_rank() == 0)
-    progress.add_found_done(total - sum(filler.packer.unwritten().values()))
-    if workers == 0:
-        return filler.fill(lambda: progress.add(1))
-
-    # A fork lets any data set work, be it picklable or not, and needs no main guard.
-    context = multiprocessing.get_context("fork")
-    counts = context.RawArray("Q", workers)
-    running = {}
-    try:
-        for number in range(workers):
-            receiver, sender = context.Pipe(duplex=False)
-            arguments = (filler, counts, number, sender, os.getpid())
-            process = context.Process(target=_work, args=arguments)
-            process.start()
-            sender.close()
-            running[receiver] = process
-        shown = 0
-        while running:
-            multiprocessing.connection.wait(list(running), timeout=_POLL_SECONDS)
-            for receiver, process in list(running.items()):
-                if receiver.poll() or not process.is_alive():
-                    _collect(receiver, running.pop(receiver))
-            done = sum(counts)
-            progress.add(done - shown)
-            shown = done
-    finally:
-        for process in running.values():
-            process.kill()
-            process.join()
+def _uncounted(items: int) -> None:
+    pass
 
 
-def _collect(receiver: Any, process: Any) -> None:
-    failure = ""
-    with receiver, contextlib.suppress(EOFError):
-        failure = receiver.recv() if receiver.poll() else ""
-    process.join()
-    if failure:
-        raise Error(failure)
-    if process.exitcode != 0:
-        raise Error(f"a worker died with status {process.exitcode}; call again to resume")
+class _Packing:
+    """Writes shards and compares them with the data set, until one whole comparison passes.
 
+    Every write comes before every fetch of that comparison, so the pack holds one version.
+    """
 
-def _work(filler: _ShardFiller, counts: Any, number: int, sender: Any, parent: int) -> None:
-    def on_item() -> None:
-        counts[number] += 1
-        if os.getppid() != parent:
-            os._exit(1)
+    def __init__(
+        self,
+        fetch: Fetch,
+        path: Path,
+        settings: dict[str, Any],
+        allow_random: bool,
+        seed: int,
+        workers: int,
+    ) -> None:
+        self._path = os.fspath(path)
+        self._allow_random = allow_random
+        self._workers = workers
+        self._total = settings["samples"] * settings["copies"]
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent takes Ctrl-C, and ends the workers.
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)  # Its thread pool does not survive a fork.
-    try:
-        filler.fill(on_item)
-    except Exception as error:
-        sender.send(f"{error}\n\nIn the worker:\n{traceback.format_exc()}")
+        # In a worker, so that what the data set opens on first use is not yet open at the fork.
+        [(_, found)] = run_tasks(
+            lambda *_: probe(fetch, settings["samples"], allow_random), [0], workers, _uncounted
+        )
+        self._packer = _native.Packer(os.fsencode(path), settings | vars(found))
+        self._shards = Shards(self._packer, fetch, found, seed)
+        self._receipts = Receipts(self._packer)
+        self._written: set[int] = set()
+        self._has_seen_a_change = False
+
+    def run(self) -> None:
+        was_finished = self._packer.adopt_finished()
+        if self._shards.uncompared_fields and not was_finished:
+            # Nothing could show that the shards of an earlier call are of the same data.
+            for shard in set(range(len(self._packer.files()))) - set(self._packer.unwritten()):
+                self._packer.pass_over(shard)
+        while True:
+            self._fill()
+            is_finished = self._packer.adopt_finished()
+            stale = self._compare(is_finished)
+            if not stale and self._packer.finish():
+                break
+            if stale and is_finished:
+                self._refuse(*stale.popitem())
+            if stale and not self._packer.is_finished():
+                self._discard(stale)
+        if was_finished and self._shards.uncompared_fields:
+            warnings.warn(
+                f"stoker: {self._path!s} exists already and is kept, but these fields could not be "
+                "compared with the data set, since no seed repeats them: "
+                f"{', '.join(sorted(self._shards.uncompared_fields))}. If their source has "
+                "changed, remove the pack and call again",
+                stacklevel=3,
+            )
+
+    def _progress(self, verb: str) -> _native.Progress:
+        return _native.Progress(verb, "item", self._total, _native.launcher_rank() == 0)
+
+    def _fill(self) -> None:
+        def fill(_: int, count: Count) -> list[int]:
+            return self._shards.fill(count)
+
+        unwritten = self._packer.unwritten()
+        progress = self._progress("packed")
+        progress.add_found_done(self._total - sum(unwritten.values()))
+        fillers = range(min(len(unwritten), self._workers or 1))
+        for _, shards in run_tasks(fill, fillers, self._workers, progress.add):
+            self._written.update(shards)
+
+    def _compare(self, is_finished: bool) -> dict[int, Difference]:
+        """Stops at a difference that decides the outcome."""
+        stale: dict[int, Difference] = {}
+        left = set(range(len(self._packer.files())))
+        first_rows = math.ceil(_ITEMS_COMPARED_HERE / len(left))
+        shards = self._receipts.shards_to_compare(last=self._written)
+        count = self._progress("compared").add
+        with contextlib.closing(
+            run_tasks(self._shards.compare, shards, self._workers, count)
+        ) as results:
+            for shard, difference in results:
+                if difference is None:
+                    # A rank cannot vouch for its own shards: its data may not be the others'.
+                    if shard not in self._written:
+                        self._receipts.leave(shard)
+                elif is_finished or (shard in self._written and not self._allow_random):
+                    return {shard: difference}
+                else:
+                    stale[shard] = difference
+                if self._workers == 0:
+                    left.remove(shard)
+        # Other processes may agree with each other, and yet not get the items that this one does.
+        for shard in [] if stale else sorted(left):
+            if difference := self._shards.compare(shard, _uncounted, first_rows):
+                stale[shard] = difference
+        return stale
+
+    def _refuse(self, shard: int, difference: Difference) -> None:
+        if not difference.fields:
+            raise Error(f"{difference.description}; remove the pack, and call again")
+        if self._workers and not self._shards.compare(shard, _uncounted):
+            raise NeedsOneProcess(f"in a worker, {difference.description}")
+        self._packer.refuse_finished(difference.description)
+
+    def _discard(self, stale: dict[int, Difference]) -> None:
+        if own := [stale[shard] for shard in stale if shard in self._written]:
+            self._judge_own_shards(own)
+        for shard in stale:
+            self._packer.pass_over(shard)
+        self._written -= set(stale)
+
+    def _judge_own_shards(self, differences: list[Difference]) -> None:
+        first = differences[0]
+        if not first.fields:
+            raise Error(first.description)
+        if self._workers:
+            raise NeedsOneProcess(
+                f"{first.description}. Workers may disturb each other, through a scratch file or "
+                "shared memory"
+            )
+        if not self._allow_random:
+            raise Error(
+                f"{first.description}, so the pack is left unfinished. If the data changed while "
+                "they were packed, call again when they are at rest. If the data set has a rare "
+                "random step, pack without it, or pass allow_random=True"
+            )
+        # Once may be a change of the data. Twice is a random step too rare for the probe to see.
+        if self._has_seen_a_change:
+            self._shards.uncompared_fields.update(*(each.fields for each in differences))
+        self._has_seen_a_change = True

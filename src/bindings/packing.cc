@@ -38,85 +38,101 @@ data::PackPlan read_plan(const nb::dict& settings) {
   return plan;
 }
 
-class PythonClaim {
- public:
-  PythonClaim(data::ShardClaim claim, std::vector<data::FieldSpec> fields)
-      : claim_(std::move(claim)),
-        samples_(claim_.samples.begin(), claim_.samples.end()),
-        fields_(std::move(fields)) {}
-
-  const std::vector<std::uint32_t>& samples() const { return samples_; }
-
-  // For each field: its kind, type, shape and bytes.
-  void add(const nb::list& item) {
-    std::vector<data::Value> values;
-    for (const data::FieldSpec& field : fields_) {
-      const nb::object value = item[values.size()];
-      const auto bytes = nb::cast<nb::bytes>(value[3]);
-      data::Layout layout{field.kind,
-                          require_known(data::type_named(nb::cast<std::string>(value[1])))};
-      data::about("field " + field.name, [&] {
-        for (const nb::handle size : nb::object(value[2]))
-          layout.shape.append(nb::cast<std::uint64_t>(size));
-      });
-      if (layout.raw_bytes() != bytes.size()) throw nb::value_error("shape and bytes disagree");
-      values.push_back({layout, {bytes.c_str(), bytes.size()}});
-    }
-    writer().add(values);
+// `item` holds the kind, type, shape and bytes of each field, and must outlive the result.
+std::vector<data::Value> read_values(const nb::list& item,
+                                     const std::vector<data::FieldSpec>& fields) {
+  if (item.size() != fields.size()) throw nb::value_error("one value is needed for each field");
+  std::vector<data::Value> values;
+  for (const data::FieldSpec& field : fields) {
+    const nb::object value = item[values.size()];
+    const auto bytes = nb::cast<nb::bytes>(value[3]);
+    data::Layout layout{field.kind,
+                        require_known(data::type_named(nb::cast<std::string>(value[1])))};
+    data::about("field " + field.name, [&] {
+      for (const nb::handle size : nb::object(value[2]))
+        layout.shape.append(nb::cast<std::uint64_t>(size));
+    });
+    if (layout.raw_bytes() != bytes.size()) throw nb::value_error("shape and bytes disagree");
+    values.push_back({layout, {bytes.c_str(), bytes.size()}});
   }
+  return values;
+}
 
-  void commit() { writer().commit(); }
-  void release() { claim_ = {}; }
+struct PythonClaim {
+  data::ShardClaim claim;
+  std::vector<data::FieldSpec> fields;
 
- private:
-  data::ShardWriter& writer() {
-    if (!claim_.writer) throw nb::value_error("the claim was released");
-    return *claim_.writer;
+  data::ShardWriter& writer() const {
+    if (!claim.writer) throw nb::value_error("the claim was released");
+    return *claim.writer;
   }
-
-  data::ShardClaim claim_;
-  std::vector<std::uint32_t> samples_;
-  std::vector<data::FieldSpec> fields_;
 };
 
-// The builder's shards point into it, so it must stay where it is.
-struct Packer {
-  std::unique_ptr<data::PackBuilder> builder;
-};
+std::size_t valid_shard(const data::PackBuilder& builder, std::size_t shard) {
+  if (shard >= builder.shard_count()) throw nb::index_error();
+  return shard;
+}
 
-}  // namespace
-
-void bind_packing(nb::module_& module) {
-  nb::class_<Packer>(module, "Packer")
+void bind_builder(nb::module_& module) {
+  using data::PackBuilder;
+  nb::class_<PackBuilder>(module, "Packer")
       .def("__init__",
-           [](Packer* self, const nb::bytes& path, const nb::dict& settings) {
-             new (self)
-                 Packer{std::make_unique<data::PackBuilder>(to_string(path), read_plan(settings))};
+           [](PackBuilder* self, const nb::bytes& path, const nb::dict& settings) {
+             new (self) PackBuilder(to_string(path), read_plan(settings));
            })
-      .def("is_finished", [](const Packer& self) { return self.builder->is_finished(); })
+      .def("work_folder",
+           [](const PackBuilder& self) {
+             const std::string folder = self.path() + data::kWorkFolder;
+             return nb::bytes(folder.data(), folder.size());
+           })
+      .def("files", &PackBuilder::files)
+      .def("samples",
+           [](const PackBuilder& self, std::size_t shard) {
+             const auto samples = self.samples_of(valid_shard(self, shard));
+             return std::vector(samples.begin(), samples.end());
+           })
+      .def("is_finished", &PackBuilder::is_finished)
       .def("unwritten",
-           [](const Packer& self) {
+           [](const PackBuilder& self) {
              std::map<std::size_t, std::uint64_t> samples;
-             for (std::size_t shard = 0; shard < self.builder->shard_count(); ++shard) {
-               if (!self.builder->is_written(shard))
-                 samples[shard] = self.builder->shard_samples(shard);
+             if (self.is_finished()) return samples;
+             for (std::size_t shard = 0; shard < self.shard_count(); ++shard) {
+               if (!self.is_written(shard)) samples[shard] = self.samples_of(shard).size();
              }
              return samples;
            })
       .def("claim",
-           [](const Packer& self, std::size_t shard) -> PythonClaim* {
-             if (shard >= self.builder->shard_count()) throw nb::index_error();
-             data::ShardClaim claim = self.builder->claim(shard);
+           [](const PackBuilder& self, std::size_t shard) -> PythonClaim* {
+             data::ShardClaim claim = self.claim(valid_shard(self, shard));
              if (!claim.writer) return nullptr;
-             return new PythonClaim(std::move(claim), self.builder->fields());
+             return new PythonClaim{std::move(claim), self.plan().fields};
            })
-      .def("finish", [](const Packer& self) { self.builder->finish(); });
+      .def("open", [](const PackBuilder& self,
+                      std::size_t shard) { return self.open(valid_shard(self, shard)).release(); })
+      .def("pass_over",
+           [](PackBuilder& self, std::size_t shard) { self.pass_over(valid_shard(self, shard)); })
+      .def("adopt_finished", &PackBuilder::adopt_finished)
+      .def("refuse_finished",
+           [](const PackBuilder& self, const std::string& reason) { self.refuse_finished(reason); })
+      .def("finish", [](PackBuilder& self) { return self.finish().has_value(); });
+}
+
+}  // namespace
+
+void bind_packing(nb::module_& module) {
+  bind_builder(module);
 
   nb::class_<PythonClaim>(module, "Claim")
-      .def("samples", &PythonClaim::samples)
-      .def("add", &PythonClaim::add)
-      .def("commit", &PythonClaim::commit)
-      .def("release", &PythonClaim::release);
+      .def("add", [](PythonClaim& self,
+                     const nb::list& item) { self.writer().add(read_values(item, self.fields)); })
+      .def("commit", [](PythonClaim& self) { self.writer().commit(); })
+      .def("release", [](PythonClaim& self) { self.claim = {}; });
+
+  nb::class_<data::StoredShard>(module, "StoredShard")
+      .def("rows", &data::StoredShard::rows)
+      .def("differing_fields", [](data::StoredShard& self, std::size_t row, const nb::list& item) {
+        return self.differing_fields(row, read_values(item, self.fields()));
+      });
 
   nb::class_<data::Progress>(module, "Progress")
       .def(nb::init<std::string, std::string, std::uint64_t, bool>())

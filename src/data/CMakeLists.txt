@@ -1,8 +1,10 @@
 stoker_require(data_deflate PACKAGE libdeflate-dev HEADER libdeflate.h LIBRARY deflate)
 stoker_require(data_json PACKAGE libsimdjson-dev HEADER simdjson.h LIBRARY simdjson)
+stoker_require(eigen PACKAGE libeigen3-dev HEADER eigen3/Eigen/Core)  # For 16-bit floats.
 stoker_require(highway PACKAGE libhwy-dev HEADER hwy/highway.h LIBRARY hwy)
 stoker_require(jpeg PACKAGE libjpeg-dev HEADER jpeglib.h LIBRARY jpeg)
 stoker_require(lz4 PACKAGE liblz4-dev HEADER lz4.h LIBRARY lz4)
+stoker_require(rapidjson PACKAGE rapidjson-dev HEADER rapidjson/encodedstream.h)
 stoker_require(sndfile PACKAGE libsndfile1-dev HEADER sndfile.h LIBRARY sndfile)
 stoker_require(spng PACKAGE libspng-dev HEADER spng.h LIBRARY spng)
 stoker_require(utf8proc PACKAGE libutf8proc-dev HEADER utf8proc.h LIBRARY utf8proc)
@@ -12,9 +14,9 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(stoker_data STATIC ${sources})
-target_link_libraries(stoker_data PUBLIC stoker_base Threads::Threads
+target_link_libraries(stoker_data PUBLIC stoker_base Threads::Threads deps::eigen
   deps::data_deflate deps::data_json deps::highway deps::jpeg deps::lz4 deps::sndfile deps::spng
-  deps::utf8proc deps::xxhash deps::zstd)
+  deps::rapidjson deps::utf8proc deps::xxhash deps::zstd)
 stoker_compile_by_folder(stoker_data)
 
 # -O3 is for the loops that are left to the compiler to vectorise. The kernels are bound by memory

@@ -1,9 +1,22 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import stoker
-from support.data_files import assert_same, items, photo, run_data, speech_sample
+from PIL import Image
+from support.data_files import (
+    assert_same,
+    batches,
+    column,
+    digest,
+    items,
+    photo,
+    planes,
+    run_data,
+    speech_sample,
+)
 
 HERE = Path(__file__).parent
 
@@ -43,3 +56,44 @@ def test_a_pack_of_version_1_still_opens():
         assert_same(sample["mel"], np.full((4, 50 + number), 0.5, np.float32))
         assert_same(sample["words"], np.array(["a", "b"]))
         assert_same(sample["image"], np.full((3, 2, 4), number, np.uint8))
+
+
+RELEASED_OPTIONS = {"codec": {"row": "zstd", "half": "lz4"}, "shuffle": True, "copies": 2}
+
+
+def released_item(number):
+    return {
+        "id": number,
+        "row": np.arange(40 + number, dtype=np.int32),
+        "half": np.full((2, 30), number / 4, np.float16),
+        "image": Image.new("RGB", (3, 2), (number, 1, 2)),
+        "text": f"n°{number}",
+        "raw": bytes(number),
+    }
+
+
+def test_a_pack_that_release_0_1_wrote_opens_whole():
+    """Never write this fixture again either. `stoker.pack` made it from `released_item`."""
+    pack = HERE / "release-0.1.pack"
+    run_data("verify", pack)
+    samples = sorted(items(pack), key=lambda sample: sample["id"])
+    assert len(samples) == 20
+    for number, sample in enumerate(samples):
+        expected = released_item(number)
+        assert sample.keys() == expected.keys()
+        assert_same(sample["image"], planes(expected.pop("image")))
+        for name, value in expected.items():
+            assert_same(np.asarray(sample[name]), np.asarray(value))
+    loader = batches(pack, 8, shuffle="blocks")
+    assert sorted(column(loader)) == sorted(column(loader)) == list(range(20))
+
+
+def test_it_is_kept_for_the_same_data_and_no_other(tmp_path):
+    pack = shutil.copytree(HERE / "release-0.1.pack", tmp_path / "p")
+    before = digest(pack)
+    dataset = [released_item(number) for number in range(20)]
+    stoker.pack(dataset, pack, **RELEASED_OPTIONS)
+    dataset[7]["text"] = "n°8"
+    with pytest.raises(stoker.Error, match="item 7 differs"):
+        stoker.pack(dataset, pack, **RELEASED_OPTIONS)
+    assert digest(pack) == before

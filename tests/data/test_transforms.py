@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 import stoker
+import torch
 from PIL import Image
 from support.data_files import (
     HOP,
@@ -138,6 +139,18 @@ def test_mono_and_float_let_mixed_audio_share_a_batch(tmp_path):
         list(batches(tmp_path, 2))
     (batch,) = batches(tmp_path, 2, transforms={"audio": [stoker.ToFloat(), stoker.ToMono()]})
     np.testing.assert_allclose(batch["audio"], [sound.mean(1), sound[:, 0]], atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_16_bit_floats_convert_as_in_pytorch(tmp_path, dtype):
+    every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
+    stoker.pack([{"x": every}, {"x": every[:1]}], tmp_path / "p")
+    (batch,) = stoker.Loader(tmp_path / "p", 2, transforms={"x": [stoker.ToFloat()]})
+    torch.testing.assert_close(batch["x"][0], every.float(), rtol=0, atol=0, equal_nan=True)
+    for value in [0.1, -11.51, 2049, 2051, 259, 1e-7, 65519, 65520, -np.inf, np.nan]:
+        (batch,) = stoker.Loader(tmp_path / "p", 2, pad_value=value)
+        expected = torch.tensor(float(value)).to(dtype)
+        torch.testing.assert_close(batch["x"][1, -1], expected, rtol=0, atol=0, equal_nan=True)
 
 
 @pytest.mark.parametrize(

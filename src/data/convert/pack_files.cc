@@ -1,56 +1,37 @@
 #include "data/convert/pack_files.h"
 
-#include <sys/stat.h>
-
-#include <array>
+#include <algorithm>
 #include <atomic>
 #include <numeric>
 
-#include "data/common/checksum.h"
 #include "data/common/fail.h"
+#include "data/common/file_stamp.h"
 #include "data/common/parallel.h"
 #include "data/common/progress.h"
+#include "data/convert/pack_check.h"
+#include "data/convert/source_stamps.h"
 
 namespace stoker::data {
 namespace {
 
-std::uint64_t fingerprint(const Catalog& catalog, std::size_t sample) {
-  std::uint64_t sum = 0;
-  for (const Catalog::File& file : catalog.files_of(sample)) {
-    struct stat status {};
-    stat(catalog.path(file).c_str(), &status);  // Reading it will tell of a failure.
-    const std::array<std::int64_t, 3> state = {status.st_size, status.st_mtim.tv_sec,
-                                               status.st_mtim.tv_nsec};
-    sum = checksum(bytes_of(state), checksum(catalog.name(file), sum));
-    sum = checksum(catalog.roles[file.role].field, sum);
-  }
-  for (const Column& column : catalog.columns) sum = checksum(column.at(sample).bytes, sum);
-  return sum;
-}
-
-PackPlan plan_for(const FileSet& files, const PackFilesOptions& options) {
+PackPlan plan_for(const FileSet& files, std::vector<std::uint64_t> fingerprints,
+                  const PackFilesOptions& options) {
   PackPlan plan{.classes = files.classes(),
-                .fingerprints = std::vector<std::uint64_t>(files.size()),
+                .fingerprints = std::move(fingerprints),
                 .bytes_per_sample = files.bytes_per_sample(),
                 .layout = options.layout};
   for (const FieldSummary& field : files.fields()) plan.fields.push_back({field.name, field.kind});
   assign_codecs(options.codecs, plan.fields);
-  Progress progress("listed", "sample", files.size(), options.shows_progress);
-  constexpr std::size_t kRun = 1024;
-  for_each_index(divide_up(files.size(), kRun), options.threads, [&](std::size_t run) {
-    const std::size_t end = std::min(files.size(), (run + 1) * kRun);
-    for (std::size_t sample = run * kRun; sample < end; ++sample)
-      plan.fingerprints[sample] = fingerprint(files.catalog(), sample);
-    progress.add(end - run * kRun);
-  });
   return plan;
 }
 
 class FilePacker {
  public:
-  FilePacker(const FileSet& files, const PackBuilder& builder, const PackFilesOptions& options)
+  FilePacker(const FileSet& files, const PackBuilder& builder, const SourceStamps& stamps,
+             const PackFilesOptions& options)
       : files_(files),
         builder_(builder),
+        stamps_(stamps),
         options_(options),
         progress_("packed", "sample", files.size() * options.layout.copies,
                   options.shows_progress) {}
@@ -59,10 +40,10 @@ class FilePacker {
     std::vector<std::size_t> left(builder_.shard_count());
     std::iota(left.begin(), left.end(), 0);
     std::vector<char> is_ours(left.size());
-    for (bool is_first_round = true;; is_first_round = false) {
+    for (bool is_first_round = true; !builder_.is_finished(); is_first_round = false) {
       std::erase_if(left, [&](std::size_t shard) {
         if (!builder_.is_written(shard)) return false;
-        if (is_ours[shard] == 0) progress_.add_found_done(builder_.shard_samples(shard));
+        if (is_ours[shard] == 0) progress_.add_found_done(builder_.samples_of(shard).size());
         return true;
       });
       if (left.empty()) break;
@@ -78,9 +59,10 @@ class FilePacker {
   bool try_shard(std::size_t shard) {
     try {
       const ShardClaim claim = builder_.claim(shard);
-      if (claim.writer) write(claim.samples, *claim.writer);
+      if (claim.writer) write(builder_.samples_of(shard), *claim.writer);
       return claim.writer != nullptr;
     } catch (...) {
+      if (builder_.is_finished()) return false;  // Whoever finishes it removes the drafts.
       has_failed_ = true;
       throw;
     }
@@ -106,11 +88,13 @@ class FilePacker {
       if (sample.audio_ends_early) writer.notes().audio_ending_early.emplace_back(key);
       writer.add(values);
     }
+    writer.notes().source_stamp = stamps_.stamp_of_all(samples);
     writer.commit();
   }
 
   const FileSet& files_;
   const PackBuilder& builder_;
+  const SourceStamps& stamps_;
   const PackFilesOptions& options_;
   Progress progress_;
   std::atomic<bool> has_failed_ = false;
@@ -120,12 +104,19 @@ class FilePacker {
 
 PackOutcome pack_files(const FileSet& files, const std::string& path,
                        const PackFilesOptions& options) {
-  const PackBuilder builder(path, plan_for(files, options));
-  const bool was_finished = builder.is_finished();
-  FilePacker(files, builder, options).fill();
-  PackOutcome outcome = builder.finish();
-  outcome.was_there_already = was_finished;
-  return outcome;
+  SourceStamps stamps = take_stamps(files.catalog(), options.threads, options.shows_progress);
+  PackBuilder builder(path, plan_for(files, std::move(stamps.fingerprints), options));
+  const bool was_finished = builder.adopt_finished();
+  PackCheck check(files, builder, stamps, options);
+  wait_for_next_tick(stamps.latest_status_change);
+  while (true) {
+    FilePacker(files, builder, stamps, options).fill();
+    if (!check.passes()) continue;
+    if (std::optional<PackOutcome> outcome = builder.finish()) {
+      outcome->was_there_already = was_finished;
+      return std::move(*outcome);
+    }
+  }
 }
 
 }  // namespace stoker::data

@@ -16,7 +16,7 @@ struct PackFilesOptions {
   bool shows_progress = false;
 };
 
-// Returns when the pack is whole, whichever processes wrote it.
+// Returns when the pack is whole, whichever processes wrote it, and holds what the files do.
 PackOutcome pack_files(const FileSet& files, const std::string& path,
                        const PackFilesOptions& options);
 

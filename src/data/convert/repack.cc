@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "data/catalog/walk.h"
 #include "data/common/fail.h"
+#include "data/common/file_stamp.h"
 #include "data/common/lists.h"
 #include "data/common/parallel.h"
 #include "data/common/progress.h"
@@ -73,13 +74,17 @@ class Repacker {
   explicit Repacker(const RepackOptions& options)
       : options_(options), outcome_{.never_dropped = options.selection.drop} {}
 
+  void process(const std::string& from, const std::string& to) {
+    is_npz(from) ? convert(from, to) : copy(from, to);
+  }
+
   void convert(const std::string& from, const std::string& to) {
     thread_local Arena arena;
     arena.reset();
     std::optional<InputFile> file;
     std::optional<ZipReader> npz;
     std::vector<MemberContent> contents;
-    const bool was_read = read_or_skip(from, [&] {
+    const bool was_read = read_or_skip(from, to, [&] {
       npz.emplace(file.emplace(from), arena);
       contents = read_selected(*npz, note_members(*npz, from) ? Selection() : options_.selection);
     });
@@ -101,7 +106,7 @@ class Repacker {
     Arena arena;
     std::optional<InputFile> file;
     std::string_view bytes;
-    if (!read_or_skip(from, [&] { bytes = file.emplace(from).read_all(arena); })) return;
+    if (!read_or_skip(from, to, [&] { bytes = file.emplace(from).read_all(arena); })) return;
     place(
         *file, to, [&] { return bytes; },
         [&](const InputFile& result) { return result.read_all(arena) == bytes; });
@@ -116,12 +121,15 @@ class Repacker {
 
  private:
   template <typename Read>
-  bool read_or_skip(const std::string& path, const Read& read) {
+  bool read_or_skip(const std::string& path, const std::string& result, const Read& read) {
     try {
       about(path, read);
       return true;
     } catch (const Error& error) {
       if (!options_.skip_bad) fail("{}. To leave bad files out, add --skip-bad", error.what());
+      if (exists(result))
+        fail("{}. So {} may be out of date; move it away, or repair its source", error.what(),
+             result);
       const std::lock_guard lock(mutex_);
       outcome_.skipped.emplace_back(error.what());
       return false;
@@ -153,7 +161,10 @@ class Repacker {
     }
     const InputFile found = about(path, [&] { return InputFile(path); });
     if (!is_right(found))
-      fail("{} exists already, and holds something else; choose another destination", path);
+      fail(
+          "{} exists already, and is not what its source gives now with these options; move it "
+          "away, or choose another destination",
+          path);
     return {found.size(), false};
   }
 
@@ -161,6 +172,59 @@ class Repacker {
   std::mutex mutex_;
   RepackOutcome outcome_;
 };
+
+struct RepackedFile {
+  std::string from;
+  std::string to;
+  FileStamp stamp;
+};
+
+// A file whose stamp has changed is compared with its result once more.
+void require_unchanged(const std::vector<RepackedFile>& files, const RepackOptions& options) {
+  Repacker repacker(options);
+  for_each_index(files.size(), options.threads, [&](std::size_t index) {
+    const auto& [from, to, before] = files[index];
+    if (stamp_of(from) == before) return;
+    const std::string subject = from + " changed while it was being repacked";
+    if (!exists(to)) fail("{}; run this again", subject);
+    about(subject, [&, &from = from, &to = to] { repacker.process(from, to); });
+  });
+}
+
+// Returns the number of files of other kinds.
+std::uint64_t repack_folder(const std::string& source, const std::string& destination,
+                            const RepackOptions& options, Repacker& repacker) {
+  std::vector<RepackedFile> files;
+  std::uint64_t other_files = 0;
+  bool has_npz = false;
+  walk_folder(source, [&](std::string_view name) {
+    has_npz |= is_npz(name);
+    other_files += is_npz(name) ? 0 : 1;
+    if (is_npz(name) || options.copy_others)
+      files.push_back(
+          {fmt::format("{}/{}", source, name), fmt::format("{}/{}", destination, name)});
+  });
+  if (!has_npz) fail("{}: has no npz files", source);
+  std::ranges::sort(files, {}, &RepackedFile::from);
+  for_each_index(files.size(), options.threads,
+                 [&](std::size_t index) { files[index].stamp = stamp_of(files[index].from); });
+  wait_for_next_tick(std::ranges::max(files, {}, [](const RepackedFile& file) {
+                       return file.stamp.status_changed;
+                     }).stamp.status_changed);
+
+  // Earlier results are compared first, so that nothing new is put beside a stale one.
+  const auto unwritten = std::stable_partition(
+      files.begin(), files.end(), [](const RepackedFile& file) { return exists(file.to); });
+  Progress progress("repacked", "file", files.size(), options.shows_progress);
+  for (const auto part : {std::span(files.begin(), unwritten), std::span(unwritten, files.end())}) {
+    for_each_index(part.size(), options.threads, [&](std::size_t index) {
+      repacker.process(part[index].from, part[index].to);
+      progress.add(1);
+    });
+  }
+  require_unchanged(files, options);
+  return other_files;
+}
 
 // Users delete the originals next, so success must mean that the results are on the disk.
 void sync_file_system(const std::string& path) {
@@ -182,19 +246,7 @@ RepackOutcome repack(const std::string& source, const std::string& destination,
   Repacker repacker(options);
   std::uint64_t other_files = 0;
   if (is_folder(source)) {
-    std::vector<std::string> names;
-    walk_folder(source, [&](std::string_view name) {
-      other_files += is_npz(name) ? 0 : 1;
-      if (is_npz(name) || options.copy_others) names.emplace_back(name);
-    });
-    if (std::none_of(names.begin(), names.end(), is_npz)) fail("{}: has no npz files", source);
-    std::sort(names.begin(), names.end());
-    Progress progress("repacked", "file", names.size(), options.shows_progress);
-    for_each_index(names.size(), options.threads, [&](std::size_t index) {
-      const auto step = is_npz(names[index]) ? &Repacker::convert : &Repacker::copy;
-      (repacker.*step)(source + '/' + names[index], destination + '/' + names[index]);
-      progress.add(1);
-    });
+    other_files = repack_folder(source, destination, options, repacker);
   } else {
     const bool names_folder = is_folder(destination) || destination.ends_with('/');
     const std::string to =

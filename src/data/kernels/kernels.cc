@@ -1,10 +1,10 @@
 #include "data/kernels/kernels.h"
 
 #include <cmath>
+#include <eigen3/Eigen/Core>
 #include <type_traits>
 
 #include "data/common/bytes.h"
-#include "data/kernels/half.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -143,13 +143,21 @@ void split_floats_impl(const std::uint8_t* HWY_RESTRICT pixels, std::size_t coun
   }
 }
 
+// A loop over this is vectorised, and one over Eigen::bfloat16 is not.
+float to_float(hwy::bfloat16_t number) { return hwy::F32FromBF16(number); }
+
+template <typename From>
+float to_float(From number) {
+  return static_cast<float>(number);
+}
+
 template <typename From>
 void convert_from(const char* HWY_RESTRICT in, std::size_t count, std::size_t channels,
                   float factor, Type to, char* HWY_RESTRICT out) {
   auto* floats = reinterpret_cast<float*>(out);
   if (channels == 1 && to == Type::Float32) {
     for (std::size_t at = 0; at < count; ++at)
-      floats[at] = static_cast<float>(load<From>(in + at * sizeof(From))) * factor;
+      floats[at] = to_float(load<From>(in + at * sizeof(From))) * factor;
     return;
   }
   if constexpr (std::is_arithmetic_v<From>) {
@@ -178,8 +186,8 @@ void convert_impl(const char* in, Type from, std::size_t count, std::size_t chan
       case Type::UInt16: return convert_from<std::uint16_t>;
       case Type::UInt32: return convert_from<std::uint32_t>;
       case Type::UInt64: return convert_from<std::uint64_t>;
-      case Type::Float16: return convert_from<Half>;
-      case Type::BFloat16: return convert_from<BrainHalf>;
+      case Type::Float16: return convert_from<Eigen::half>;
+      case Type::BFloat16: return convert_from<hwy::bfloat16_t>;
       case Type::Float32: return convert_from<float>;
       case Type::Float64: return convert_from<double>;
       default: return convert_from<std::uint8_t>;

@@ -38,6 +38,10 @@ bool is_shard_name(std::string_view name) {
          name.find_first_not_of("0123456789abcdef-") == kStem;
 }
 
+std::string shard_name(std::size_t shard, std::uint64_t fingerprint) {
+  return fmt::format("{:05}-{:016x}{}", shard, fingerprint, kShardSuffix);
+}
+
 void sync_folder(const std::string& path) {
   const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (folder) fsync(folder.get());
@@ -90,16 +94,15 @@ void PackBuilder::plan_shards() {
       const auto part = order.subspan(start, std::min(per_shard, samples - start));
       std::string content;
       for (const std::uint32_t sample : part) content += bytes_of(plan_.fingerprints[sample]);
-      shards_.push_back(
-          {fmt::format("{:05}-{:016x}{}", shards_.size(), checksum(content, seed), kShardSuffix),
-           part});
+      const std::uint64_t fingerprint = checksum(content, seed);
+      shards_.push_back({part, fingerprint, shard_name(shards_.size(), fingerprint)});
       whole = checksum(shards_.back().file, whole);
     }
   }
   fingerprint_ = fmt::format("{:016x}", whole);
 }
 
-void PackBuilder::prepare_folder() const {
+void PackBuilder::prepare_folder() {
   if (path_.empty()) fail("the pack needs a name");
   if (exists(path_) && !is_folder(path_)) fail("{} exists already; choose another name", path_);
   // Listed first: a peer makes the work folder before any other file, and removes it only once the
@@ -107,34 +110,35 @@ void PackBuilder::prepare_folder() const {
   const bool was_empty = list_folder(path_).empty();
   if (!was_empty && !exists(path_ + kWorkFolder) && !exists(path_ + kDescriptionFile))
     fail("{} exists already, and is not empty; choose another name", path_);
-  if (!is_finished()) make_folders(path_ + kWorkFolder);
+  was_unfinished_ = !is_finished();
+  if (!was_unfinished_) return;
+  make_folders(path_ + kWorkFolder);
+  // A shard that has a successor was found stale by an earlier run.
+  for (std::size_t shard = 0; shard < shards_.size(); ++shard) {
+    while (exists(path_ + "/" + shard_name(shard, shards_[shard].fingerprint + 1)))
+      pass_over(shard);
+  }
 }
 
-bool PackBuilder::is_finished() const {
-  if (!exists(path_ + kDescriptionFile)) return false;
-  if (read_description(path_).source_fingerprint != fingerprint_)
-    fail(
-        "{} exists already, and was packed from other data or with other options; choose another "
-        "name, or remove it",
-        path_);
-  return true;
+std::vector<std::string> PackBuilder::files() const {
+  std::vector<std::string> files;
+  files.reserve(shards_.size());
+  for (const Shard& shard : shards_) files.push_back(shard.file);
+  return files;
 }
+
+bool PackBuilder::is_finished() const { return exists(path_ + kDescriptionFile); }
 
 bool PackBuilder::is_written(std::size_t shard) const {
   return exists(path_ + "/" + shards_[shard].file);
 }
 
-ShardClaim PackBuilder::claim(std::size_t shard) const {
-  if (is_written(shard)) return {};
+ShardClaim PackBuilder::claim(std::size_t shard) const try {
+  if (is_written(shard) || is_finished()) return {};
   const std::string work = path_ + kWorkFolder;
   const std::string locks = work + "/locks";
-  Fd lock(open(locks.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (!lock) {
-    const Error cause = system_error(locks);
-    if (!is_finished()) throw Error(cause);
-    if (is_written(shard)) return {};
-    fail("{}: has lost its shard {}; remove the pack, and pack again", path_, shards_[shard].file);
-  }
+  Fd lock(::open(locks.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!lock) throw system_error(locks);
   struct flock range {};
   range.l_type = F_WRLCK;
   range.l_start = static_cast<off_t>(shard);
@@ -143,8 +147,54 @@ ShardClaim PackBuilder::claim(std::size_t shard) const {
   if (fcntl(lock.get(), F_OFD_SETLK, &range) != 0 && (errno == EAGAIN || errno == EACCES))
     return {};
   if (is_written(shard)) return {};
-  return {std::move(lock), shards_[shard].samples,
-          std::make_unique<ShardWriter>(path_ + "/" + shards_[shard].file, work, plan_.fields)};
+  return {std::move(lock),
+          std::make_unique<ShardWriter>(path_ + "/" + file_of(shard), work, plan_.fields)};
+} catch (const Error&) {
+  if (!is_finished()) throw;
+  return {};  // Whoever finished it has removed the work folder.
+}
+
+std::unique_ptr<StoredShard> PackBuilder::open(std::size_t shard) const {
+  return std::make_unique<StoredShard>(path_ + "/" + file_of(shard), plan_.fields);
+}
+
+ShardNotes PackBuilder::notes_of(std::size_t shard) const {
+  const InputFile file(path_ + "/" + file_of(shard));
+  return read_notes(file, read_footer(file));
+}
+
+void PackBuilder::pass_over(std::size_t shard) {
+  shards_[shard].file = shard_name(shard, ++shards_[shard].fingerprint);
+}
+
+void PackBuilder::refuse_finished(std::string_view difference) const {
+  fail(
+      "{} exists already, and was packed from other data or with other options: {}. Choose "
+      "another name, or remove it",
+      path_, difference);
+}
+
+bool PackBuilder::adopt_finished() {
+  if (!is_finished()) return false;
+  const Description found = read_description(path_);
+  const auto is_same_field = [](const FieldSummary& stored, const FieldSpec& wanted) {
+    return stored.name == wanted.name && stored.kind == wanted.kind;
+  };
+  if (found.samples + found.skipped != plan_.fingerprints.size())
+    refuse_finished(fmt::format("it was made from {} samples, and now there are {}",
+                                found.samples + found.skipped, plan_.fingerprints.size()));
+  if (!std::ranges::equal(found.fields, plan_.fields, is_same_field))
+    refuse_finished("it has other fields");
+  if (json_list(found.classes, json_string) != json_list(plan_.classes, json_string))
+    refuse_finished("it has other classes");
+  if (found.shuffled != plan_.layout.shuffle ||
+      std::cmp_not_equal(found.copies, plan_.layout.copies))
+    refuse_finished("it is shuffled otherwise");
+  if (found.shards.size() != shards_.size()) refuse_finished("its shards are of another size");
+  for (std::size_t shard = 0; shard < shards_.size(); ++shard)
+    shards_[shard].file = found.shards[shard].file;
+  tidy_up();
+  return true;
 }
 
 PackOutcome PackBuilder::gather_shards() const {
@@ -196,7 +246,7 @@ void PackBuilder::publish(const char* name, std::string_view text) const {
 // Shards that an earlier run wrote from other data are of no more use.
 void PackBuilder::tidy_up() const {
   const std::string work = path_ + kWorkFolder;
-  if (!exists(work)) return;
+  if (!was_unfinished_ && !exists(work)) return;
   for (const std::string& name : list_folder(path_)) {
     if (!is_shard_name(name)) continue;
     const std::size_t number = parse_integer<std::size_t>(name.substr(0, 5)).value_or(SIZE_MAX);
@@ -208,17 +258,27 @@ void PackBuilder::tidy_up() const {
   rmdir(work.c_str());
 }
 
-PackOutcome PackBuilder::finish() const {
-  PackOutcome outcome = gather_shards();
-  if (!is_finished()) {
-    sync_folder(path_);
-    std::string list;
-    for (const SkippedSample& sample : outcome.skipped) list += to_json(sample) + '\n';
-    if (!list.empty()) publish(kSkippedFile, list);
-    publish(kDescriptionFile, to_json(outcome.description));
+void PackBuilder::seal(const PackOutcome& outcome) const {
+  sync_folder(path_);
+  std::string list;
+  for (const SkippedSample& sample : outcome.skipped) list += to_json(sample) + '\n';
+  // A run that was killed just here has left its own list.
+  if (read_file(path_ + kSkippedFile, list.size()) != list && !is_finished())
+    unlink((path_ + kSkippedFile).c_str());
+  if (!list.empty()) publish(kSkippedFile, list);
+  publish(kDescriptionFile, to_json(outcome.description));
+}
+
+std::optional<PackOutcome> PackBuilder::finish() {
+  const std::vector<std::string> checked = files();
+  try {
+    if (!is_finished()) seal(gather_shards());
+  } catch (const Error&) {
+    if (!is_finished()) throw;
   }
-  if (is_finished()) tidy_up();
-  return outcome;
+  adopt_finished();
+  if (files() != checked) return std::nullopt;
+  return gather_shards();
 }
 
 }  // namespace stoker::data

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "data/pack/description.h"
 #include "data/pack/shard_writer.h"
+#include "data/pack/stored_shard.h"
 
 namespace stoker::data {
 
@@ -18,11 +20,11 @@ struct PackLayout {
   std::uint64_t shard_bytes = 256 << 20;
 };
 
-// All that decides a pack's content. Processes with the same plan work on the same shards.
+// What a pack is to hold. Processes with the same plan work on the same shards.
 struct PackPlan {
   std::vector<FieldSpec> fields;
   std::vector<std::string> classes;
-  // For each sample, a number that changes when the sample does.
+  // For each sample, a number that is likely to change when the sample does.
   std::vector<std::uint64_t> fingerprints;
   double bytes_per_sample = 0;
   // No shard is made smaller than this merely to share out the work.
@@ -36,7 +38,6 @@ void assign_codecs(const std::vector<std::string>& specs, std::vector<FieldSpec>
 // The right to write one shard. It lapses when its holder dies.
 struct ShardClaim {
   Fd lock;
-  std::span<const std::uint32_t> samples;
   std::unique_ptr<ShardWriter> writer;
 };
 
@@ -48,34 +49,56 @@ struct PackOutcome {
 };
 
 // Lets any number of threads, processes and hosts fill one pack, and a later run go on where they
-// stopped. A shard's name holds the fingerprint of its content and appears only once it is whole,
-// so locks merely keep the work from being done twice.
+// stopped. A shard appears only once it is whole, and is never replaced, so locks merely keep the
+// work from being done twice, and a shard that was checked stays as it was.
+//
+// A shard's name does not prove its content. The caller checks each against the source before
+// `finish`.
 class PackBuilder {
  public:
-  // Throws if `path` holds anything but this very pack or an unfinished one.
+  // Throws if `path` holds anything but a pack, finished or not.
   PackBuilder(std::string path, PackPlan plan);
+  PackBuilder(const PackBuilder&) = delete;
+  PackBuilder& operator=(const PackBuilder&) = delete;
 
+  const std::string& path() const { return path_; }
+  const PackPlan& plan() const { return plan_; }
   std::size_t shard_count() const { return shards_.size(); }
-  std::uint64_t shard_samples(std::size_t shard) const { return shards_[shard].samples.size(); }
-  const std::vector<FieldSpec>& fields() const { return plan_.fields; }
+  std::span<const std::uint32_t> samples_of(std::size_t shard) const {
+    return shards_[shard].samples;
+  }
+  const std::string& file_of(std::size_t shard) const { return shards_[shard].file; }
+  std::vector<std::string> files() const;
   bool is_finished() const;
   bool is_written(std::size_t shard) const;
 
-  // Has no writer if the shard is written, or someone else is writing it.
+  // Has no writer if the shard is written, someone else is writing it, or the pack is finished.
   ShardClaim claim(std::size_t shard) const;
-  // Once every shard is written.
-  PackOutcome finish() const;
+  std::unique_ptr<StoredShard> open(std::size_t shard) const;
+  ShardNotes notes_of(std::size_t shard) const;
+  // Leaves a stale shard for `finish` to remove, and takes the next name for it. All processes
+  // take the same one.
+  void pass_over(std::size_t shard);
+
+  // If the pack is finished, makes its shards the ones to check. Throws if it has another form.
+  bool adopt_finished();
+  [[noreturn]] void refuse_finished(std::string_view difference) const;
+  // Once every shard is checked. Nothing if another process has finished the pack with other
+  // shards, which are to be checked in their turn.
+  std::optional<PackOutcome> finish();
 
  private:
   struct Shard {
-    std::string file;
     std::span<const std::uint32_t> samples;
+    std::uint64_t fingerprint;
+    std::string file;
   };
 
   void plan_shards();
-  void prepare_folder() const;
+  void prepare_folder();
   PackOutcome gather_shards() const;
   void publish(const char* name, std::string_view text) const;
+  void seal(const PackOutcome& outcome) const;
   void tidy_up() const;
 
   std::string path_;
@@ -83,6 +106,7 @@ class PackBuilder {
   std::vector<std::uint32_t> order_;  // Copy after copy.
   std::vector<Shard> shards_;
   std::string fingerprint_;
+  bool was_unfinished_ = false;
 };
 
 }  // namespace stoker::data

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "data/common/checksum.h"
 #include "data/common/fail.h"
+#include "data/common/lists.h"
 #include "data/pack/description.h"
 #include "data/pack/number_table.h"
 
@@ -17,9 +18,10 @@ constexpr std::size_t kWriteSize = 2 << 20;
 
 std::string notes_json(const ShardNotes& notes) {
   return fmt::format(
-      R"({{"fields": {}, "skipped": {}, "audio_ending_early": {}}})", to_json(notes.fields),
+      R"({{"fields": {}, "skipped": {}, "audio_ending_early": {}, "source_stamp": "{:016x}"}})",
+      to_json(notes.fields),
       json_list(notes.skipped, [](const SkippedSample& sample) { return to_json(sample); }),
-      json_list(notes.audio_ending_early, json_string));
+      json_list(notes.audio_ending_early, json_string), notes.source_stamp);
 }
 
 }  // namespace
@@ -49,6 +51,8 @@ ShardNotes read_notes(const InputFile& shard, const ShardFooter& footer) {
     notes.skipped.push_back({sample["key"].string(), sample["reason"].string()});
   for (const Json& key : json["audio_ending_early"].items)
     notes.audio_ending_early.push_back(key.string());
+  if (const int stamp = index_by_name(json.items, "source_stamp"); stamp >= 0)
+    notes.source_stamp = parse_integer<std::uint64_t>(json.items[stamp].text, 16).value_or(0);
   return notes;
 }
 
@@ -101,7 +105,7 @@ void ShardWriter::commit() {
   write(bytes_of(footer));
   file_.write(pending_);
   file_.sync();
-  // If it is there already, another process has written the same samples.
+  // If it is there already, another process has written it, and it is checked like any other.
   file_.publish();
 }
 

@@ -26,6 +26,7 @@ struct ShardNotes {
   std::vector<FieldSummary> fields;
   std::vector<SkippedSample> skipped;
   std::vector<std::string> audio_ending_early;
+  std::uint64_t source_stamp = 0;  // Of its files before they were read; 0 if unknown.
 };
 
 std::string to_json(const SkippedSample& sample);

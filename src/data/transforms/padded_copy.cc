@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <eigen3/Eigen/Core>
 
 #include "data/common/bytes.h"
 #include "data/common/fail.h"
-#include "data/kernels/half.h"
 #include "data/kernels/kernels.h"
 #include "data/transforms/slot_writer.h"
 
@@ -76,8 +76,8 @@ class PaddedCopier {
 Padding::Padding(double value, Type type) : width_(size_of(type)), is_zero_(value == 0) {
   const auto set = [&](auto number) { std::memcpy(element_.data(), &number, sizeof number); };
   switch (type) {
-    case Type::Float16: set(Half::nearest(value)); break;
-    case Type::BFloat16: set(BrainHalf::nearest(value)); break;
+    case Type::Float16: set(Eigen::half(value)); break;
+    case Type::BFloat16: set(Eigen::bfloat16(value)); break;
     case Type::Float32:
     case Type::Complex64: set(static_cast<float>(value)); break;
     case Type::Float64:
