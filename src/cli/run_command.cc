@@ -39,10 +39,16 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
                   "Print a diagnosis after N seconds of steady state, and let the job go on")
       ->type_name("N")
       ->check(check_seconds);
-  run->add_option("--stop-after", options->stop_after_s,
-                  "End the job after N seconds of steady state, and print the diagnosis")
-      ->type_name("N")
-      ->check(check_seconds);
+  CLI::Option* stop_after =
+      run->add_option("--stop-after", options->stop_after_s,
+                      "End the job after N seconds of steady state, and print the diagnosis")
+          ->type_name("N")
+          ->check(check_seconds);
+  run->add_option("--stop-grace", options->stop_grace_s,
+                  "How long the job then has to save and end (default: 120, more while it writes)")
+      ->type_name("SECONDS")
+      ->check(check_seconds)
+      ->needs(stop_after);
   run->add_option("--hang-after", options->hang_after_s,
                   "Report a hang after this long without progress (default: automatic)")
       ->type_name("SECONDS")

@@ -73,6 +73,7 @@ void attach(const AttachOptions& options) {
   say(fmt::format("watching process {} ({}) for {} s", root, probe::describe_process(root),
                   options.seconds));
   record_for(from_seconds(options.seconds), run, root, recording_path(folder));
+  leave(folder);
   report_on_attach(folder, options.json);
 }
 

@@ -44,6 +44,11 @@ void remove_folder(const std::string& folder) {
   nftw(folder.c_str(), remove_one, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+bool is_locked(const std::string& path) {
+  const Fd file = open_for_reading(path);
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0;
+}
+
 // Left by runs of this user's in which both the supervisor and the recorder were killed.
 void remove_abandoned_folders(const std::string& parent) {
   for (const std::string& name : list_folder(parent)) {
@@ -55,8 +60,8 @@ void remove_abandoned_folders(const std::string& parent) {
         std::time(nullptr) - status.st_mtime < kAbandonedAfterSeconds) {
       continue;
     }
-    const Fd lock = open_for_reading(folder + "/recorder.lock");
-    if (lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0) remove_folder(folder);
+    if (!is_locked(folder + "/options") && !is_locked(folder + "/recorder.lock"))
+      remove_folder(folder);
   }
 }
 
@@ -65,7 +70,7 @@ bool is_roomy(const char* folder) {
   return statvfs(folder, &space) == 0 && space.f_bavail * space.f_frsize >= kRoomyBytes;
 }
 
-std::string make_private_folder() {
+std::vector<std::string> possible_parents() {
   std::vector<std::string> parents;
   if (is_roomy("/dev/shm")) parents.emplace_back("/dev/shm");
   const char* temporary = std::getenv("TMPDIR");
@@ -73,34 +78,45 @@ std::string make_private_folder() {
   if (temporary != nullptr && temporary[0] == '/' && !contains(temporary, ":")) {
     parents.emplace_back(temporary);
   }
-  parents.insert(parents.end(), {"/tmp", "/dev/shm"});
-  for (const std::string& parent : parents) {
-    remove_abandoned_folders(parent);
-    std::string path = fmt::format("{}/stoker-{}{}XXXXXX", parent, getpid(), kNameMark);
-    if (mkdtemp(path.data()) != nullptr) return path;
-  }
-  throw system_error("cannot make a temporary folder for the hook");
+  parents.insert(parents.end(), {"/tmp", "/dev/shm", "/var/tmp"});
+  return parents;
 }
 
 }  // namespace
 
-HookFolder::HookFolder(const std::map<std::string, std::string>& options)
-    : path_(make_private_folder()) {
-  try {
-    make_folders(rings_path());
-    make_folders(path_ + "/_stoker_hook");
-    std::string lines;
-    for (const auto& [name, value] : options)
-      lines.append(name).append("=").append(value).append(1, '\0');
-    write_new_file(path_ + "/options", lines);
-    for (const auto& [name, text] : kHookFiles) {
-      const char* package = name == "sitecustomize.py" ? "" : "_stoker_hook/";
-      write_new_file(fmt::format("{}/{}{}", path_, package, name), text);
+HookFolder::HookFolder(const std::map<std::string, std::string>& options) {
+  std::string first_problem;
+  for (const std::string& parent : possible_parents()) {
+    remove_abandoned_folders(parent);
+    path_ = fmt::format("{}/stoker-{}{}XXXXXX", parent, getpid(), kNameMark);
+    bool is_made = false;
+    try {
+      is_made = mkdtemp(path_.data()) != nullptr;
+      if (!is_made) throw system_error(parent);
+      fill(options);
+      return;
+    } catch (const Error& error) {
+      if (is_made) remove();
+      if (first_problem.empty()) first_problem = error.what();
     }
-  } catch (const Error&) {
-    remove();
-    throw;
   }
+  throw Error("no temporary folder has room for Stoker's hook (" + first_problem + ")");
+}
+
+void HookFolder::fill(const std::map<std::string, std::string>& options) {
+  make_folders(rings_path());
+  make_folders(path_ + "/_stoker_hook");
+  std::string lines;
+  for (const auto& [name, value] : options)
+    lines.append(name).append("=").append(value).append(1, '\0');
+  write_new_file(path_ + "/options", lines);
+  for (const auto& [name, text] : kHookFiles) {
+    const char* package = name == "sitecustomize.py" ? "" : "_stoker_hook/";
+    write_new_file(fmt::format("{}/{}{}", path_, package, name), text);
+  }
+  // The job's later processes need their settings, even if the recorder has gone.
+  in_use_ = Fd(open((path_ + "/options").c_str(), O_RDWR | O_CLOEXEC));
+  flock(in_use_.get(), LOCK_EX | LOCK_NB);
 }
 
 Fd HookFolder::take_recorder_lock() const {

@@ -23,7 +23,10 @@ class HookFolder {
   void remove() const;
 
  private:
+  void fill(const std::map<std::string, std::string>& options);
+
   std::string path_;
+  Fd in_use_;
 };
 
 }  // namespace stoker::launch

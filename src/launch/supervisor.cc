@@ -8,24 +8,20 @@
 #include <unistd.h>
 
 #include <array>
-#include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/secrets.h"
 #include "launch/child.h"
 #include "launch/job.h"
-#include "launch/placement/controls.h"
 #include "launch/recorder.h"
 #include "launch/reporter.h"
-#include "probe/procfs.h"
+#include "launch/stopping.h"
 
 namespace stoker::launch {
 namespace {
 
 constexpr Nanos kIdleWait = 3600 * kSecond;
-constexpr Nanos kStopPoll = 20 * kMillisecond;
-// A job may save a checkpoint when told to end, and must not be killed in the middle of it.
-constexpr Nanos kStopGrace = 120 * kSecond;
 constexpr Nanos kReportPatience = 120 * kSecond;
 
 bool asks_to_end(int signal) {
@@ -51,7 +47,6 @@ void hold_closed_streams() {
 }
 
 int exit_like(const model::Ending& ending) {
-  if (ending.stopped_by_stoker) return 0;
   if (!ending.signal) return ending.exit_code.value_or(1);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
@@ -61,29 +56,17 @@ int exit_like(const model::Ending& ending) {
   return 128 + *ending.signal;
 }
 
-// The options that depend on where the run's files go.
-RunOptions with_folder(RunOptions options, const RunFolder& folder) {
-  const std::string base = folder.path.starts_with('/') ? "" : describe_start({}).folder + "/";
-  const std::string evidence = base + folder.path + "/" + kEvidenceFolder;
-  options.hook_options["evidence"] = evidence;
-  options.hook_options["trace_steps"] = std::to_string(options.trace_steps);
-  if (options.keeps_nccl_logs) {
-    make_folders(evidence);
-    options.environment.merge(nccl_debug_variables(evidence));
-  }
-  return options;
-}
-
 class Supervisor {
  public:
-  Supervisor(const RunOptions& options, const RunFolder& folder, const HookFolder& hook,
+  // Without a folder nothing is recorded, and the hook only applies the settings.
+  Supervisor(RunOptions options, const std::optional<RunFolder>& folder, const HookFolder& hook,
              const BlockedSignals& signals)
-      : options_(options),
-        folder_(folder),
+      : options_(std::move(options)),
+        folder_(folder.value_or(RunFolder())),
         hook_(hook),
         signals_(signals),
-        recording_(recording_path(folder)),
-        recorder_(describe_start(options), recording_, hook) {
+        recording_(recording_path(folder_)) {
+    if (folder) recorder_.emplace(describe_start(options_), recording_, hook);
     witness_.emplace();
   }
 
@@ -95,14 +78,16 @@ class Supervisor {
       return complain_of_command(options_.command.front(), job.exec_errno);
     }
     job_ = job.pid;
-    recorder_.job_started(job_);
+    if (recorder_) recorder_->job_started(job_);
     // If the job closes these, whoever is at the other end should see it.
     redirect_to_null(STDIN_FILENO);
     redirect_to_null(STDOUT_FILENO);
-    without_harm([&] { start_timers(); });
-    while (ending_.time == 0) wait_for_event(kIdleWait);
+    if (recorder_) without_harm([&] { start_timers(); });
+    while (ending_.time == 0) wait_for_event();
     without_harm([&] { conclude(); });
-    return exit_like(ending_);
+    if (!stop_) return exit_like(ending_);
+    if (stop_->status != 0) say("the job did not stop cleanly: " + stop_->problem);
+    return stop_->status;
   }
 
  private:
@@ -116,49 +101,59 @@ class Supervisor {
   }
 
   void clear_away() {
-    recorder_.abandon();
+    if (recorder_) {
+      recorder_->abandon();
+      unlink(recording_.c_str());
+      abandon(folder_);
+    }
     hook_.remove();
-    unlink(recording_.c_str());
-    if (folder_.created) rmdir(folder_.path.c_str());
   }
 
-  int start_timer(double seconds, bool prints) {
-    return start_child("stoker-timer", [&] {
+  // Its exit status is 0 if `work` says that its time has come.
+  static int start_timer(const char* name, const std::function<bool()>& work) {
+    return start_child(name, [&] {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       close_descriptors_except({STDERR_FILENO});
-      wait_for_steady_state(recording_, seconds);
-      if (prints) report_so_far(folder_);
-      return 0;
+      return work() ? 0 : 1;
     });
   }
 
   void start_timers() {
+    const auto start = [](const std::function<void()>& wait) {
+      return start_timer("stoker-timer", [&] { return wait(), true; });
+    };
     if (options_.report_after_s && folder_.leads) {
-      report_timer_ = start_timer(*options_.report_after_s, true);
+      report_timer_ = start([&] {
+        wait_for_steady_state(recording_, options_.report_after_s.value_or(0));
+        report_so_far(folder_);
+      });
     }
-    if (options_.stop_after_s) stop_timer_ = start_timer(*options_.stop_after_s, false);
+    if (!options_.stop_after_s) return;
+    stop_timer_ =
+        start([&] { wait_for_steady_state(recording_, options_.stop_after_s.value_or(0)); });
+    if (!folder_.place.empty()) stop_listener_ = start([&] { wait_for_stop_elsewhere(folder_); });
   }
 
   void look_for_hang() {
     if (hang_reporter_ != 0 || hang_reported_ || !folder_.leads || ending_.interrupted ||
         ending_.stopped_by_stoker)
       return;
-    hang_reporter_ = start_child("stoker-report", [&] {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      close_descriptors_except({STDERR_FILENO});
-      return report_hang(folder_) ? 0 : 1;
-    });
+    hang_reporter_ = start_timer("stoker-report", [&] { return report_hang(folder_); });
   }
 
-  void wait_for_event(Nanos timeout) {
-    const std::optional<siginfo_t> signal = signals_.wait(timeout);
-    if (signal && signal->si_signo == kSilenceSignal && signal->si_pid == recorder_.pid()) {
+  bool is_recorder(int pid) const { return recorder_ && pid == recorder_->pid(); }
+
+  void wait_for_event() {
+    const std::optional<siginfo_t> signal = signals_.wait(kIdleWait);
+    if (signal && signal->si_signo == kSilenceSignal && is_recorder(signal->si_pid)) {
       without_harm([&] { look_for_hang(); });
     } else if (signal && signal->si_signo != SIGCHLD && signal->si_pid != getpid()) {
       pass_on(*signal);
     }
     int status = 0;
-    for (int pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) reaped(pid, status);
+    // The stopper reads how the job's processes ended, which reaping them would erase.
+    for (int pid = 0; (pid = waitpid(stopping_ ? stopping_->pid() : -1, &status, WNOHANG)) > 0;)
+      without_harm([&] { reaped(pid, status); });
   }
 
   void pass_on(const siginfo_t& signal) {
@@ -174,8 +169,8 @@ class Supervisor {
       ending_.time = now();
       if (WIFEXITED(status)) ending_.exit_code = WEXITSTATUS(status);
       if (WIFSIGNALED(status)) ending_.signal = WTERMSIG(status);
-    } else if (pid == recorder_.pid()) {
-      recorder_.exited(status);
+    } else if (is_recorder(pid)) {
+      if (recorder_) recorder_->exited(status);
       if (stop_timer_ != 0) say("the recorder has stopped, so --stop-after will not end the job");
       cancel_timers();
     } else if (pid == hang_reporter_) {
@@ -185,56 +180,47 @@ class Supervisor {
       if (hang_reported_ && stop_timer_ != 0 && ending_.time == 0) stop_job();
     } else if (pid == report_timer_) {
       report_timer_ = 0;
-    } else if (pid == stop_timer_) {
-      stop_timer_ = 0;
+    } else if (pid == stop_timer_ || pid == stop_listener_) {
+      (pid == stop_timer_ ? stop_timer_ : stop_listener_) = 0;
       if (status == 0 && ending_.time == 0) stop_job();
+    } else if (stopping_ && pid == stopping_->pid()) {
+      stop_ = stopping_->outcome(status);
+      stopping_.reset();
+      // If the stopper itself failed, the job is still running.
+      if (ending_.time == 0) kill(job_, SIGTERM);
     }
   }
 
   void cancel_timers() {
-    for (int* timer : {&report_timer_, &stop_timer_, &hang_reporter_}) {
+    for (int* timer : {&report_timer_, &stop_timer_, &stop_listener_, &hang_reporter_}) {
       if (*timer == 0) continue;
       kill(*timer, SIGKILL);
       wait_for_child(std::exchange(*timer, 0), kSecond);
     }
   }
 
-  std::vector<int> job_processes() const {
-    std::vector<int> pids = probe::descendants_of("", getpid());
-    std::erase_if(pids, [&](int pid) { return pid == recorder_.pid() || pid == witness_->pid(); });
-    return pids;
-  }
-
-  // Each process is told once, and only after its parent has gone, unless that parent is a
-  // shell: a trainer or launcher ends its own children, and complains if they die first.
   void stop_job() {
     cancel_timers();
+    const std::set<int> stokers = {recorder_ ? recorder_->pid() : 0, witness_->pid()};
+    stopping_.emplace(folder_, hook_, stokers, from_seconds(options_.stop_grace_s));
     ending_.stopped_by_stoker = true;
-    std::set<int> told;
-    const Nanos deadline = now() + kStopGrace;
-    for (std::vector<int> pids; !(pids = job_processes()).empty() && now() < deadline + kSecond;) {
-      for (const int pid : pids) {
-        if (now() > deadline) {
-          kill(pid, SIGKILL);
-        } else if (!is_managed_by_parent(pid) && told.insert(pid).second) {
-          kill(pid, SIGTERM);
-        }
-      }
-      wait_for_event(kStopPoll);
-    }
   }
 
-  static bool is_managed_by_parent(int pid) {
-    const int parent = probe::read_stat("", pid).value_or(probe::Stat{}).parent;
-    return parent != getpid() &&
-           !probe::read_stat("", parent).value_or(probe::Stat{}).name.ends_with("sh");
+  void judge_stop(stop::Outcome& outcome) {
+    if (hang_reported_) outcome = {stop::kTimedOut, "it was ended because it hung"};
+    // The report must show the failure, whatever a pipe or a launcher made of its status.
+    if (outcome.status != 0 && outcome.status != stop::kTimedOut)
+      ending_ = {.time = ending_.time, .exit_code = outcome.status};
   }
 
   void conclude() {
     cancel_timers();
     witness_.reset();
-    const std::optional<std::string> problem = recorder_.finish(ending_);
+    if (stop_) judge_stop(*stop_);
+    if (!recorder_) return hook_.remove();
+    const std::optional<std::string> problem = recorder_->finish(ending_);
     hook_.remove();
+    leave(folder_);
     if (!folder_.leads) return;
     const int reporter = start_child("stoker-report", [&] {
       report_at_end(folder_, recording_, ending_, problem);
@@ -245,42 +231,61 @@ class Supervisor {
     }
   }
 
-  const RunOptions& options_;
-  const RunFolder& folder_;
+  const RunOptions options_;
+  const RunFolder folder_;
   const HookFolder& hook_;
   const BlockedSignals& signals_;
   std::string recording_;
-  Recorder recorder_;
+  std::optional<Recorder> recorder_;
   std::optional<SignalWitness> witness_;
   int job_ = 0;
   int report_timer_ = 0;
   int stop_timer_ = 0;
+  int stop_listener_ = 0;
   int hang_reporter_ = 0;
   bool hang_reported_ = false;
+  std::optional<Stopping> stopping_;
+  std::optional<stop::Outcome> stop_;
   model::Ending ending_;
 };
+
+void say_unwatched(const RunOptions& options, const Error& error) {
+  say(fmt::format("{}; running the job unwatched{}{} (--out chooses another folder)", error.what(),
+                  options.hook_options.empty() ? "" : ", with its settings applied",
+                  options.stop_after_s ? ", so --stop-after will not end it" : ""));
+}
 
 }  // namespace
 
 int run(RunOptions options) {
   hold_closed_streams();
-  // A mistake in --out stops the run. Anything else costs the diagnosis, never the job.
-  std::optional<RunFolder> folder;
-  if (options.out) folder = requested_run_folder(*options.out, options.command);
+  const bool changes_job = !options.hook_options.empty();
+  if (changes_job) options.hook_options["changes_job"] = "1";
   const BlockedSignals signals;
+  std::optional<RunFolder> folder;
   std::optional<HookFolder> hook;
   std::optional<Supervisor> supervisor;
+  // A mistake in --out stops the run. Anything else costs the diagnosis, never the job.
   try {
-    if (!folder) folder = default_run_folder();
-    options = with_folder(options, *folder);
-    hook.emplace(options.hook_options);
-    supervisor.emplace(options, *folder, *hook, signals);
+    folder = options.out ? requested_run_folder(*options.out, options.command)
+                         : default_run_folder(options.command);
+    RunOptions placed = with_folder(options, *folder);
+    hook.emplace(placed.hook_options);
+    supervisor.emplace(std::move(placed), folder, *hook, signals);
+  } catch (const WrongFolder&) {
+    throw;
   } catch (const Error& error) {
     if (hook) hook->remove();
-    say(fmt::format("{}; running the job unwatched (--out chooses another folder)", error.what()));
-    signals.restore();
-    for (const auto& [name, value] : options.environment) setenv(name.c_str(), value.c_str(), 1);
-    return become_job(options.command);
+    if (folder) abandon(*folder);
+    // If this fails too, the job is not run: without its settings it would be another job.
+    if (changes_job) hook.emplace(options.hook_options);
+    say_unwatched(options, error);
+    if (!changes_job) {
+      signals.restore();
+      for (const auto& [name, value] : options.environment) setenv(name.c_str(), value.c_str(), 1);
+      return become_job(options.command);
+    }
+    supervisor.emplace(options, std::nullopt, *hook, signals);
   }
   // Orphans stay below this process, where the recorder finds them and may read them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);

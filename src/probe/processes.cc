@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/pattern.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace stoker::probe {
@@ -43,21 +44,43 @@ std::vector<std::string> command_of(const std::string& root, int pid) {
   return {parts.begin(), parts.end()};
 }
 
+std::string script_of(const std::vector<std::string>& command) {
+  static const Pattern runs_python(R"((^|[ /])(python[\d.]*|torchrun|accelerate|deepspeed) )");
+  std::string module;
+  std::string before;
+  for (const std::string& word : command) {
+    const bool is_program = before.empty();
+    if (word.ends_with(".py") && (is_program || runs_python.found_in(before))) return word;
+    if (module.empty() && before.ends_with(" -m ") && runs_python.found_in(before)) module = word;
+    before.append(word).append(" ");
+  }
+  return module;
+}
+
+bool is_launcher(const std::vector<std::string>& command) {
+  static const Pattern launcher(
+      R"(^(\S+ )?(\S*/)?(torchrun|accelerate|deepspeed|mpirun|mpiexec|horovodrun)( |$)| -m (torch\.distributed\.|deepspeed\.launcher|accelerate\.))");
+  return launcher.found_in(join(command, " "));
+}
+
+bool is_from_multiprocessing(const std::vector<std::string>& command) {
+  static const Pattern started_by_multiprocessing(
+      R"(from multiprocessing\.(spawn|forkserver|resource_tracker) )");
+  return started_by_multiprocessing.found_in(join(command, " "));
+}
+
 std::string describe_process(int pid) {
   const std::optional<Stat> stat = read_stat("", pid);
   if (!stat) return "";
-  const std::vector<std::string> command = command_of("", pid);
+  const std::vector<std::string> command = mask_secrets(command_of("", pid));
   const auto script = std::find_if(command.begin(), command.end(),
                                    [](const std::string& word) { return word.ends_with(".py"); });
-  return stat->name + (script == command.end() ? "" : " " + shorten(file_name(*script), 40)) +
-         ", " + user_of(pid);
+  return mask_program(stat->name) +
+         (script == command.end() ? "" : " " + shorten(file_name(*script), 40)) + ", " +
+         user_of(pid);
 }
 
 int root_of_job(const std::string& root, int pid) {
-  static const Pattern started_by_multiprocessing(
-      R"(from multiprocessing\.(spawn|forkserver|resource_tracker) )");
-  static const Pattern launcher(
-      R"(^(\S+ )?(\S*/)?(torchrun|accelerate|deepspeed|mpirun|mpiexec|horovodrun)( |$)| -m (torch\.distributed\.|deepspeed\.launcher|accelerate\.))");
   // A thread's id is as good as its process's.
   pid = static_cast<int>(
       keyed_value(read_file(process_folder(root, pid) + "/status").value_or(""), "Tgid")
@@ -69,9 +92,7 @@ int root_of_job(const std::string& root, int pid) {
     const bool is_copy =
         own == above || (own.size() > 1 && above.size() == own.size() && own[1].ends_with(".py") &&
                          file_name(own[1]) == file_name(above[1]));
-    if (!is_copy && !started_by_multiprocessing.found_in(join(own, " ")) &&
-        !launcher.found_in(join(above, " ")))
-      break;
+    if (!is_copy && !is_from_multiprocessing(own) && !is_launcher(above)) break;
   }
   return pid;
 }

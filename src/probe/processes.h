@@ -13,6 +13,13 @@ namespace stoker::probe {
 std::map<int, Stat> all_processes(const std::string& root);
 std::vector<std::string> command_of(const std::string& root, int pid);
 
+// The script or module that a command has Python, or a launcher such as torchrun, run. Else empty.
+std::string script_of(const std::vector<std::string>& command);
+
+// torchrun, accelerate, mpirun and the like.
+bool is_launcher(const std::vector<std::string>& command);
+bool is_from_multiprocessing(const std::vector<std::string>& command);
+
 // "python train.py, alice": the program, its script and its user, and no argument that could be
 // secret. Empty if the process cannot be seen.
 std::string describe_process(int pid);

@@ -65,7 +65,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
               .major_faults = field(12),
               .threads = field(20),
               .start_ticks = field(22),
-              .resident_bytes = field(24) * page_bytes};
+              .resident_bytes = field(24) * page_bytes,
+              .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0};
 }
 
 std::optional<Schedstat> parse_schedstat(std::string_view text) {

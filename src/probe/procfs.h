@@ -21,6 +21,10 @@ struct Stat {
   std::int64_t threads = 0;
   std::int64_t start_ticks = 0;  // Tells a process from a later one with its pid.
   std::int64_t resident_bytes = 0;
+  int wait_status = 0;  // Once it has ended.
+
+  // The first thread can end before the others.
+  bool has_ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
 };
 
 struct Schedstat {

@@ -5,11 +5,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace stoker::recording {
+
+using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
 
 struct Blob {
   std::string_view bytes;
@@ -50,9 +53,12 @@ class Statement {
 
 class Database {
  public:
-  // The file must exist. It is opened for writing if that is allowed, since a reader must be able
-  // to roll back what a killed writer left half done.
-  explicit Database(std::string path);
+  // Throws Error if the file exists.
+  static Database create(const std::string& path);
+
+  // A read-only copy of the file's last commit. SQLite is not given the file itself: where locks do
+  // not work, it would take a live writer's journal for a dead one's, and undo its work.
+  static Database open_to_read(const std::string& path);
 
   const std::string& path() const { return path_; }
   void execute(const char* sql);
@@ -63,8 +69,11 @@ class Database {
   bool try_begin();
 
  private:
+  Database(std::string path, Connection connection);
+
   std::string path_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+  std::vector<char> copy_;
+  Connection database_;
 };
 
 }  // namespace stoker::recording

@@ -7,14 +7,15 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "recording/chunks.h"
 #include "recording/database.h"
+#include "recording/masking.h"
 
 namespace stoker::recording {
 namespace {
 
-constexpr int kLockPatienceMs = 10'000;
 constexpr int kDeepestStack = 4096;
 
 Error damaged(const Database& database, std::string_view part) {
@@ -61,7 +62,10 @@ void read_facts(const Database& database, model::Run& run) {
 void read_stacks(const Database& database, model::StackTable& stacks) {
   for (Statement row = database.prepare("SELECT id, file, line, function FROM frames ORDER BY id");
        row.next_row();) {
-    const model::Frame frame{row.text(1), static_cast<int>(row.integer(2)), row.text(3)};
+    model::Frame frame{mask_urls(row.text(1)), static_cast<int>(row.integer(2)), row.text(3)};
+    // Frames whose URLs were masked alike must keep their own numbers.
+    if (frame.file != row.text(1) && stacks.intern(frame) != row.integer(0))
+      frame.file += fmt::format(" ({})", row.integer(0));
     if (stacks.intern(frame) != row.integer(0)) throw damaged(database, "frames");
   }
   std::vector<int> depths = {0};
@@ -171,8 +175,7 @@ bool is_recording(const std::string& path) {
 }
 
 bool has_ended(const std::string& path) {
-  Database database(path);
-  database.wait_for_locks(kLockPatienceMs);
+  const Database database = Database::open_to_read(path);
   return database.prepare("SELECT 1 FROM facts WHERE name = 'end'").next_row();
 }
 
@@ -188,9 +191,7 @@ std::vector<std::string> recordings_in(const std::string& folder) {
 model::Run read(const std::string& path, std::int64_t most_rows) {
   if (!open_for_reading(path)) throw system_error(path);
   if (!is_recording(path)) throw Error(path + ": not a Stoker recording");
-  Database database(path);
-  database.wait_for_locks(kLockPatienceMs);
-  database.execute("BEGIN");  // One view of a file that may still be growing.
+  const Database database = Database::open_to_read(path);
   check_version(database);
   model::Run run;
   read_facts(database, run);
@@ -198,6 +199,7 @@ model::Run read(const std::string& path, std::int64_t most_rows) {
   read_sources(database, run.sources);
   read_processes(database, run);
   read_chunks(database, run, most_rows);
+  if (!database.prepare("SELECT 1 FROM facts WHERE name = 'masked'").next_row()) mask_run(run);
   return run;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "recording/chunks.h"
 
@@ -14,8 +13,7 @@ constexpr Nanos kPaceEvery = 60 * kSecond;
 // A rollback journal works on NFS, where a write-ahead log does not. Without syncing, the file
 // survives any process's death, though not the machine's, and sampling never waits for the disk.
 Database create(const std::string& path) {
-  write_new_file(path, "");
-  Database database(path);
+  Database database = Database::create(path);
   database.execute(fmt::format("PRAGMA synchronous = OFF; PRAGMA cache_size = 64; BEGIN;"
                                "PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT;",
                                kApplicationId, kFormatVersion, kSchema)
@@ -57,6 +55,7 @@ void Writer::save_facts(const model::Run& run) {
     set_fact_.run("start", run.start);
     set_fact_.run("start_unix", run.start_unix);
     set_fact_.run("attached", run.attached);
+    set_fact_.run("masked", true);
     if (run.hang_after) set_fact_.run("hang_after", *run.hang_after);
   }
   set_fact_.run("last_seen", run.last_seen);

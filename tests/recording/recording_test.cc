@@ -1,4 +1,8 @@
 #include <gtest/gtest.h>
+#include <sqlite3.h>
+
+#include <atomic>
+#include <thread>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -42,6 +46,24 @@ std::string refusal_of(const std::string& path) {
   return "";
 }
 
+// Opens a recording as any user of SQLite might.
+class OtherProgram {
+ public:
+  explicit OtherProgram(const std::string& path, const char* file_system = nullptr) {
+    sqlite3* opened = nullptr;
+    EXPECT_EQ(sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, file_system),
+              SQLITE_OK);
+    database_.reset(opened);
+  }
+
+  void execute(const char* sql) {
+    EXPECT_EQ(sqlite3_exec(database_.get(), sql, nullptr, nullptr, nullptr), SQLITE_OK);
+  }
+
+ private:
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_{nullptr, sqlite3_close_v2};
+};
+
 TEST(Chunks, AnySpansComeBackAsTheyWere) {
   std::mt19937_64 random(9);
   const auto number = [&] { return static_cast<std::int64_t>(random()) >> (3 + random() % 60); };
@@ -80,12 +102,46 @@ TEST(Recording, KeepsItsEventsWhileAReaderHoldsTheFile) {
   Writer writer(scratch.path("run"));
   model::Run run = slow_run();
   const std::size_t spans = run.processes[0].spans.size();
-  Database reader(scratch.path("run"));
+  OtherProgram reader(scratch.path("run"));
   reader.execute("BEGIN; SELECT * FROM facts");
   EXPECT_FALSE(writer.flush(run));
   reader.execute("COMMIT");
   EXPECT_TRUE(writer.flush(run));
   EXPECT_EQ(read(scratch.path("run")).processes[0].spans.size(), spans);
+}
+
+TEST(Recording, IsReadAsOfOneCommitWhileItIsWrittenWithoutLocks) {
+  const Scratch scratch;
+  const std::string path = write(scratch, slow_run());
+  OtherProgram writer(path, "unix-none");
+  writer.execute(
+      "PRAGMA synchronous = OFF; PRAGMA cache_size = 1; DELETE FROM counters;"
+      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500)"
+      "INSERT INTO counters SELECT printf('%0200d', i), 0 FROM n");
+  std::atomic<bool> is_over = false;
+  std::thread writing([&] {
+    for (int commit = 0; commit < 300; ++commit) {
+      writer.execute("UPDATE counters SET value = value + 1");
+      sleep_for(commit % 3 * kMillisecond);
+    }
+    is_over = true;
+  });
+  for (bool is_last = false; !is_last;) {
+    is_last = is_over;
+    std::map<std::int64_t, int> rows_by_value;
+    for (const auto& [name, value] : read(path).counters) ++rows_by_value[value];
+    EXPECT_EQ(rows_by_value.begin()->second, 500);
+    if (is_last) {
+      EXPECT_EQ(rows_by_value.begin()->first, 300);
+    }
+  }
+  writing.join();
+}
+
+TEST(Recording, CannotBeChangedOnceItIsWritten) {
+  const Scratch scratch;
+  EXPECT_THROW(Database::open_to_read(write(scratch, slow_run())).execute("DELETE FROM facts"),
+               Error);
 }
 
 TEST(Recording, OfALongOneTheLatestPartIsRead) {
@@ -104,21 +160,21 @@ TEST(Recording, OfALongOneTheLatestPartIsRead) {
 TEST(Recording, FromANewerStokerIsRefusedByName) {
   const Scratch scratch;
   const std::string path = write(scratch, slow_run());
-  Database(path).execute("PRAGMA user_version = 99");
+  OtherProgram(path).execute("PRAGMA user_version = 99");
   EXPECT_TRUE(refusal_of(path).starts_with(path + ": this recording has format 99"));
 }
 
 TEST(Recording, AStackThatLoopsIsRefused) {
   const Scratch scratch;
   const std::string path = write(scratch, slow_run());
-  Database(path).execute("UPDATE stacks SET caller = id");
+  OtherProgram(path).execute("UPDATE stacks SET caller = id");
   EXPECT_TRUE(contains(refusal_of(path), "damaged"));
 }
 
 TEST(Recording, AViewInPlaceOfATableIsNotRun) {
   const Scratch scratch;
   const std::string path = write(scratch, slow_run());
-  Database(path).execute(
+  OtherProgram(path).execute(
       "DROP TABLE counters; CREATE VIEW counters AS SELECT 'a' AS name, 1 AS value");
   EXPECT_TRUE(contains(refusal_of(path), "view"));
 }

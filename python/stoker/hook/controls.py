@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from .imports import when_imported
 from .options import options
@@ -55,11 +56,32 @@ def _cap_torch(torch: Any) -> None:
     observe(torch.optim.Optimizer, "add_param_group", cap_those_in_use)
 
 
-def _cap_tensorflow(tf: Any) -> None:
-    if "gpu_memory_bytes" in options:
-        limit = tf.config.LogicalDeviceConfiguration(int(options["gpu_memory_bytes"]) >> 20)
-        for gpu in tf.config.list_physical_devices("GPU"):
-            tf.config.set_logical_device_configuration(gpu, [limit])
+def _cap_tensorflow(_tf: Any) -> None:
+    """Caps the options with which the GPUs are started.
+
+    Setting logical devices at import would make `set_memory_growth` raise, and would list the GPUs
+    before the script has set CUDA_VISIBLE_DEVICES.
+    """
+    from .framework_wrap import observe
+
+    if "gpu_memory_bytes" not in options:
+        return
+    cap_mb = int(options["gpu_memory_bytes"]) >> 20
+
+    def cap(_token: Any, gpu_options: Any, failed: bool) -> None:
+        if failed or not gpu_options.visible_device_list:
+            return
+        gpus = gpu_options.experimental.virtual_devices
+        for _ in gpu_options.visible_device_list.split(",")[len(gpus) :]:
+            gpus.add()
+        for gpu in gpus:
+            # The script may have divided the GPU, or capped it lower.
+            parts = list(gpu.memory_limit_mb) or [cap_mb]
+            scale = cap_mb / max(sum(parts), cap_mb, 1)
+            gpu.memory_limit_mb[:] = [part * scale for part in parts]
+
+    context = sys.modules["tensorflow.python.eager.context"]
+    observe(context.Context, "_compute_gpu_options", lambda *_: True, cap)
 
 
 def _cap_old_jax(jaxlib: Any) -> None:

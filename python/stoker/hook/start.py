@@ -11,9 +11,10 @@ from time import monotonic_ns
 from . import frameworks
 from .channel import GC, channel
 from .controls import apply_controls
+from .failed_saves import watch_saves
 from .guard import guarded
 from .imports import when_imported
-from .options import read_options
+from .options import options, read_options
 from .pinning import pin_at_start
 from .places import raising_place
 from .settings import apply_settings
@@ -28,7 +29,7 @@ _SHORTEST_COLLECTION_NS = 50_000
 
 def start(folder: str) -> None:
     read_options(folder)
-    channel.connect(folder)
+    channel.connect(folder, outlives_recorder="changes_job" in options)
     channel.note("python", version=sys.version.split()[0])
     os.register_at_fork(after_in_child=guarded(channel.after_fork))
     _allow_sampling(folder)
@@ -37,6 +38,8 @@ def start(folder: str) -> None:
     apply_settings()
     _time_collections()
     atexit.register(guarded(_report_exception))
+    if "stops_job" in options:
+        watch_saves(folder + "/failed-saves", _note_exception)
     when_imported("torch", _watch_torch)
     frameworks.watch()
 
@@ -98,10 +101,14 @@ def _both_ends(error: object) -> str:
 def _report_exception() -> None:
     error = getattr(sys, "last_value", None)
     if error is not None:
-        channel.note(
-            "exception",
-            type=type(error).__name__,
-            message=_both_ends(error),
-            causes=_both_ends(error.__cause__ or error.__context__ or ""),
-            **raising_place(error.__traceback__),
-        )
+        _note_exception(error)
+
+
+def _note_exception(error: BaseException) -> None:
+    channel.note(
+        "exception",
+        type=type(error).__name__,
+        message=_both_ends(error),
+        causes=_both_ends(error.__cause__ or error.__context__ or ""),
+        **raising_place(error.__traceback__),
+    )

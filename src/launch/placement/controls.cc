@@ -52,15 +52,4 @@ std::string apply_controls(const Controls& controls, RunOptions& options) {
   return plan.empty() ? "The job would run with its CPUs and variables as they are.\n" : plan;
 }
 
-std::map<std::string, std::string> nccl_debug_variables(const std::string& folder) {
-  // PyTorch has renamed these, and ignores the names that it does not know.
-  return {{"NCCL_DEBUG", "INFO"},
-          {"NCCL_DEBUG_FILE", folder + "/nccl.%h.%p.log"},
-          {"TORCH_NCCL_DUMP_ON_TIMEOUT", "1"},
-          {"TORCH_FR_BUFFER_SIZE", "2000"},
-          {"TORCH_NCCL_TRACE_BUFFER_SIZE", "2000"},
-          {"TORCH_FR_DUMP_TEMP_FILE", folder + "/flight_"},
-          {"TORCH_NCCL_DEBUG_INFO_TEMP_FILE", folder + "/flight_"}};
-}
-
 }  // namespace stoker::launch

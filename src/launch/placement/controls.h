@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/supervisor.h"
+#include "launch/run_options.h"
 
 namespace stoker::launch {
 
@@ -19,7 +19,5 @@ struct Controls {
 // Turns them into variables and options for the hook, and returns what they will do, in words.
 // Throws Error for one that does not fit this machine.
 std::string apply_controls(const Controls& controls, RunOptions& options);
-
-std::map<std::string, std::string> nccl_debug_variables(const std::string& folder);
 
 }  // namespace stoker::launch

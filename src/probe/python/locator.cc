@@ -10,10 +10,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "probe/procfs.h"
 
 namespace stoker::probe::python {
 namespace {
+
+std::string folder_of(int pid) { return "/proc/" + std::to_string(pid); }
 
 constexpr std::uint64_t kVersion310 = 0x030A00F0;
 constexpr std::size_t kMostImages = 256;
@@ -33,7 +34,7 @@ Error denied() {
 }  // namespace
 
 // The auxiliary vector holds the randomised addresses chosen at exec.
-std::string image_of(int pid) { return read_file(process_folder("", pid) + "/auxv").value_or(""); }
+std::string image_of(int pid) { return read_file(folder_of(pid) + "/auxv").value_or(""); }
 
 Locator::Symbols Locator::read_symbols(const std::string& path) {
   Symbols symbols;
@@ -92,7 +93,7 @@ std::optional<Interpreter> Locator::interpreter_at(int pid, const Symbols& symbo
 }
 
 std::optional<Interpreter> Locator::find(int pid) {
-  const std::string folder = process_folder("", pid);
+  const std::string folder = folder_of(pid);
   const std::string executable = link_target(folder + "/exe");
   const std::string image = image_of(pid) + executable;
   if (const auto known = images_.find(image); known != images_.end()) return known->second;
@@ -100,8 +101,7 @@ std::optional<Interpreter> Locator::find(int pid) {
   const std::optional<std::string> maps = read_file(folder + "/maps");
   if (!maps) {
     const bool refused = errno == EACCES || errno == EPERM;
-    const auto stat = read_stat("", pid);
-    if (refused && stat && stat->name.starts_with("python")) throw denied();
+    if (refused && read_file(folder + "/comm").value_or("").starts_with("python")) throw denied();
     return std::nullopt;
   }
   for (const std::string_view line : split(*maps, '\n')) {
