@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/pattern.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "check/check.h"
@@ -67,8 +68,8 @@ void check_interfaces(Checks& checks) {
                                });
     if (!value.empty() && !matches) {
       checks.push_back({"environment", Fitness::Problem,
-                        fmt::format("{}={} matches no interface; this machine has {}", name, value,
-                                    join(present, ", ")),
+                        fmt::format("{}={} matches no interface; this machine has {}", name,
+                                    mask_variable(name, value), join(present, ", ")),
                         "Unset it, or use `stoker run --interface`."});
     }
   }
@@ -90,7 +91,8 @@ void check_visible_devices(const std::vector<model::Gpu>& gpus, Checks& checks) 
       continue;
     }
     checks.push_back({"environment", valid == 0 ? Fitness::Problem : Fitness::Warning,
-                      fmt::format("CUDA_VISIBLE_DEVICES={} leaves {} of the {}", *visible, valid,
+                      fmt::format("CUDA_VISIBLE_DEVICES={} leaves {} of the {}",
+                                  mask_variable("CUDA_VISIBLE_DEVICES", *visible), valid,
                                   count_of(std::ssize(gpus), "GPU")),
                       "Unset it, or use `stoker run --gpus`."});
     return;
@@ -104,8 +106,8 @@ Checks check_environment(const std::optional<probe::GpuInventory>& inventory, do
   for (const auto& [name, values, effect, fix] : kTraps) {
     const std::string value = setting(name).value_or("");
     if (Pattern(values).found_in(value))
-      checks.push_back(
-          {"environment", Fitness::Warning, fmt::format("{}={} {}", name, value, effect), fix});
+      checks.push_back({"environment", Fitness::Warning,
+                        fmt::format("{}={} {}", name, mask_variable(name, value), effect), fix});
   }
   for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
     if (const auto threads = parse_integer(setting(name).value_or(""));

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "check/check.h"
 
@@ -58,7 +59,8 @@ model::Check check_framework(const std::string& name, std::map<std::string, std:
   const auto verdict = [&](Fitness fitness, const std::string& text, std::string fix = "") {
     return model::Check{"framework", fitness, subject + text, std::move(fix)};
   };
-  if (facts.contains("error")) return verdict(Fitness::Problem, " fails: " + facts["error"]);
+  if (facts.contains("error"))
+    return verdict(Fitness::Problem, " fails: " + mask_secrets(facts["error"]));
   if (parse_integer(facts["gpus"]) > 0)
     return verdict(Fitness::Ok, " can use " + facts["gpus"] + " of the GPUs");
   if (inventory.gpus.empty())

@@ -9,6 +9,7 @@
 #include "cli/run_command.h"
 #include "cli/top_command.h"
 #include "cli/tune_command.h"
+#include "cli/usage_error.h"
 #include "launch/child.h"
 
 namespace stoker::cli {
@@ -21,6 +22,7 @@ int dispatch(std::vector<std::string> words) {
   CLI::App app("Stoker tells you why your training job is slow, down to the line.", "stoker");
   app.set_version_flag("--version", "stoker " STOKER_VERSION);
   app.require_subcommand(0, 1);
+  app.failure_message(describe_usage_error);
   const std::vector<Command> commands = {
       add_run(app, words), add_attach(app),      add_top(app),     add_check(app),
       add_report(app),     add_tune(app, words), add_compare(app), add_data(app),

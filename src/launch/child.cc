@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace stoker::launch {
@@ -78,7 +79,7 @@ int wait_for_child(int pid, Nanos patience) {
 }
 
 void say(std::string_view message) {
-  write_all(STDERR_FILENO, "stoker: " + printable(message) + "\n");
+  write_all(STDERR_FILENO, "stoker: " + printable(mask_urls(message)) + "\n");
 }
 
 }  // namespace stoker::launch

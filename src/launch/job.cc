@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "launch/child.h"
 
@@ -67,7 +68,7 @@ int complain_of_command(const std::string& name, int exec_errno) {
   if (name.ends_with(".py") && exists(name)) {
     reason += "; try `stoker run -- python " + shell_quote(name) + "`";
   }
-  say(name + ": " + reason);
+  say(mask_program(name) + ": " + reason);
   return missing ? 127 : 126;
 }
 

@@ -9,8 +9,10 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "launch/trace_files.h"
 #include "probe/host.h"
 #include "probe/processes.h"
+#include "recording/masking.h"
 
 namespace stoker::launch {
 namespace {
@@ -62,7 +64,7 @@ void prepare_to_sample() {
 JobWatcher::Watched& JobWatcher::watch(int pid) {
   if (const auto known = watched_.find(pid); known != watched_.end()) return known->second;
   const probe::Stat stat = probe::read_stat("", pid).value_or(probe::Stat{});
-  run_.processes.push_back({.pid = pid, .name = stat.name});
+  run_.processes.push_back({.pid = pid, .name = mask_program(stat.name)});
   Watched fresh{pid, run_.processes.size() - 1, stat.start_ticks, {pid, locator_, run_.stacks}};
   Watched& watched = watched_.emplace(pid, std::move(fresh)).first->second;
   if (run_.attached) {
@@ -70,12 +72,13 @@ JobWatcher::Watched& JobWatcher::watch(int pid) {
     watched.trains = true;  // Until its stack shows it to be a worker.
     run_.processes.back().notes.push_back(
         {now(), "parent", {{"pid", std::to_string(stat.parent)}}});
-    if (const auto rank = probe::variable_of(pid, "RANK"))
+    if (const auto rank = probe::variable_of(pid, "RANK"); rank && parse_integer<int>(*rank))
       run_.processes.back().notes.push_back({now(), "trainer", {{"rank", *rank}}});
     if (const auto visible = probe::variable_of(pid, "CUDA_VISIBLE_DEVICES"))
       run_.processes.back().notes.push_back(
           {now(), "environment", {{"visible_gpus", visible->empty() ? "none" : *visible}}});
     if (probe::holds_a_gpu_open(pid)) run_.processes.back().notes.push_back({now(), "opened_gpu"});
+    for (model::Note& note : run_.processes.back().notes) recording::mask_note(note);
   }
   look_for_python(watched);
   return watched;
@@ -191,10 +194,8 @@ void JobWatcher::drain(Watched& watched, bool final) {
   model::Process& process = process_of(watched);
   process.spans.insert(process.spans.end(), events.spans.begin(), events.spans.end());
   for (model::Note& note : events.notes) {
-    if (note.topic == "exception") {
-      for (const char* field : {"message", "causes"})
-        note.fields[field] = mask_secrets(note.text(field));
-    }
+    if (note.topic == "trace") mask_trace_files(note);
+    recording::mask_note(note);
     if (note.topic == "python") process.python = note.text("version");
     if (const auto place = note.place()) sources_.keep(*place, process.pid);
     process.notes.push_back(std::move(note));
@@ -238,7 +239,7 @@ void JobWatcher::read_usage() {
     job.pids.insert(pid);
     job.cpu_ns += stat->cpu_ns + stat->reaped_children_cpu_ns;
     model::Process& process = process_of(watched);
-    process.name = stat->name;
+    process.name = mask_program(stat->name);
     if (stat->state == 'Z') continue;
     const std::set<int> allowed = probe::allowed_cpus(pid);
     model::ProcessUsage& usage =

@@ -32,8 +32,7 @@ std::vector<std::string> lines_in(std::string_view text) {
 void SourceKeeper::keep(const model::Frame& frame, int pid) {
   const std::vector<std::string>& lines = lines_of(frame.file, pid);
   if (frame.line < 1 || frame.line > std::ssize(lines)) return;
-  run_.sources[frame.file].text[frame.line] =
-      shorten(mask_secrets(trim(lines[frame.line - 1])), kLongestLine);
+  run_.sources[frame.file].text[frame.line] = shorten(trim(lines[frame.line - 1]), kLongestLine);
 }
 
 void SourceKeeper::keep_new_frames(int pid) {
@@ -43,7 +42,9 @@ void SourceKeeper::keep_new_frames(int pid) {
 
 const std::vector<std::string>& SourceKeeper::lines_of(const std::string& file, int pid) {
   const auto [entry, added] = files_.try_emplace(file);
-  if (!added || !model::is_user_file(file) || bytes_held_ > kMostBytesHeld) return entry->second;
+  if (!added || !model::is_user_file(file) || !model::is_python_file(file) ||
+      bytes_held_ > kMostBytesHeld)
+    return entry->second;
   const std::string path =
       file.starts_with('/') ? file : probe::process_folder("", pid) + "/cwd/" + file;
   if (const auto bytes = read_file(path, kLargestFileBytes);
@@ -51,7 +52,7 @@ const std::vector<std::string>& SourceKeeper::lines_of(const std::string& file, 
     const std::string text = normalised(*bytes);
     bytes_held_ += text.size();
     run_.sources[file].code = lines_in(model::strip_literals(text));
-    entry->second = lines_in(text);
+    entry->second = lines_in(mask_python(text));
   }
   return entry->second;
 }

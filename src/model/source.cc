@@ -1,45 +1,30 @@
 #include "model/source.h"
 
+#include <algorithm>
+
+#include "base/masking/python_pieces.h"
 #include "base/pattern.h"
 #include "base/text.h"
 
 namespace stoker::model {
-namespace {
-
-// The position just past the string literal that opens at `start`.
-std::size_t end_of_string(std::string_view python, std::size_t start) {
-  const std::string triple(3, python[start]);
-  const std::string_view quote =
-      python.substr(start, python.substr(start).starts_with(triple) ? 3 : 1);
-  for (std::size_t i = start + quote.size(); i < python.size(); ++i) {
-    if (python[i] == '\\') {
-      ++i;
-    } else if (python.substr(i).starts_with(quote)) {
-      return i + quote.size();
-    } else if (python[i] == '\n' && quote.size() == 1) {
-      return i;
-    }
-  }
-  return python.size();
-}
-
-}  // namespace
 
 std::string strip_literals(std::string_view python) {
+  using Kind = masking::PythonPiece::Kind;
   std::string code;
-  for (std::size_t i = 0; i < python.size();) {
-    if (python[i] == '#') {
-      i = std::min(python.find('\n', i), python.size());
-    } else if (python[i] == '"' || python[i] == '\'') {
-      code += "\"\"";
-      for (const std::size_t end = end_of_string(python, i); i < end; ++i) {
-        if (python[i] == '\n') code += '\n';
-      }
-    } else {
-      code += python[i++];
+  for (const auto& [kind, text, depth] : masking::python_pieces(python)) {
+    if (depth > 0) {
+      if (depth == 1 && kind == Kind::OpeningQuote) code += "\"\"";
+      code.append(std::count(text.begin(), text.end(), '\n'), '\n');
+    } else if (kind != Kind::Comment) {
+      code += kind == Kind::LongNumber ? "..." : text;
     }
   }
   return code;
+}
+
+bool is_python_file(std::string_view path) {
+  static const Pattern python(R"(\.(py[wx]?|ipy)$|^[^.]*$)");
+  return python.found_in(file_name(path));
 }
 
 std::string_view import_path(std::string_view path) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -99,9 +100,9 @@ void write_next_step(Page& page, const model::Diagnosis& diagnosis) {
   if (diagnosis.outlook.trials.empty() || !diagnosis.job ||
       diagnosis.verdict != model::Verdict::Slow)
     return;
-  std::string command = "stoker tune --";
-  for (const std::string& word : diagnosis.job->command) command += " " + shell_quote(word);
-  page.write("Next: ", Ink::Bold).write(command).end_line();
+  page.write("Next: ", Ink::Bold)
+      .write("stoker tune -- " + command_to_paste(diagnosis.job->command))
+      .end_line();
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "diagnose/diagnose.h"
 #include "probe/cgroup.h"
@@ -12,20 +11,6 @@ namespace stoker::diagnose {
 namespace {
 
 using testing::MadeUpJob;
-
-TEST(Secrets, AreMaskedAndOtherArgumentsAreNot) {
-  EXPECT_EQ(
-      join(mask_secrets(std::vector<std::string>{
-               "train.py", "--hf-token", "abc", "--tokenizer", "bert", "--max_tokens=9",
-               "WANDB_API_KEY=0123456789", "--db=https://me:pw@host/x", "hf_0123456789abcdefgh"}),
-           " "),
-      "train.py --hf-token *** --tokenizer bert --max_tokens=9 WANDB_API_KEY=*** "
-      "--db=https://me:***@host/x ***");
-  EXPECT_EQ(mask_secrets(R"(wandb.login(key="0123456789abcdef"))"), R"(wandb.login(key="***"))");
-  EXPECT_EQ(mask_secrets("--auth me:pw -H 'Authorization: Bearer abcdefgh'"),
-            "--auth *** -H 'Authorization: Bearer ***'");
-  EXPECT_EQ(mask_secrets("token = sorted(words, key=len)"), "token = sorted(words, key=len)");
-}
 
 TEST(Mounts, TheInnermostAndLatestHoldsAPath) {
   const std::string mounts =

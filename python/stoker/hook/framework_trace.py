@@ -6,13 +6,7 @@ import os
 from typing import Any
 
 from .framework_wrap import observe
-from .options import options
 from .trace_window import TraceWindow
-
-
-def trace_folder() -> str:
-    """One for each process, since the profiler names its file after the host alone."""
-    return f"{options['evidence']}/{os.uname().nodename}-{os.getpid()}"
 
 
 class XPlaneWindow(TraceWindow):

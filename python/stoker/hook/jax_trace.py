@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .framework_step import loaded
-from .framework_trace import XPlaneWindow, trace_folder
+from .framework_trace import XPlaneWindow
+from .trace_window import trace_stem
 
 _PROFILER = "jax._src.profiler"
 
@@ -17,7 +18,7 @@ class JaxWindow(XPlaneWindow):
         return loaded(_PROFILER)._profiler.ProfilerSession(options)
 
     def _export(self, session: Any) -> None:
-        with open(trace_folder() + ".xplane.pb", "wb") as file:
+        with open(trace_stem() + ".xplane.pb", "wb") as file:
             file.write(session.stop())
 
     def _label_step(self, number: int) -> Any:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .framework_step import loaded
-from .framework_trace import XPlaneWindow, trace_folder
+from .framework_trace import XPlaneWindow
+from .trace_window import trace_stem
 
 _PROFILER = "tensorflow.python.profiler.internal._pywrap_profiler"
 
@@ -13,7 +14,8 @@ _PROFILER = "tensorflow.python.profiler.internal._pywrap_profiler"
 class TensorFlowWindow(XPlaneWindow):
     def _open_session(self) -> Any:
         session = loaded(_PROFILER).ProfilerSession()
-        session.start(trace_folder(), {"python_tracer_level": 0})
+        # A folder for each process, since the profiler names its file after the host alone.
+        session.start(trace_stem(), {"python_tracer_level": 0})
         return session
 
     def _export(self, session: Any) -> None:

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from .torch_wrap import observe, torch
-from .trace_window import TraceWindow
+from .trace_window import TraceWindow, trace_stem
 
 
 class TorchWindow(TraceWindow):
@@ -36,8 +36,7 @@ class TorchWindow(TraceWindow):
 
     def _export(self, profile: Any) -> None:
         if self._folder:
-            path = f"{self._folder}/{os.uname().nodename}-{os.getpid()}.pt.trace.json"
-            profile.export_chrome_trace(path)
+            profile.export_chrome_trace(trace_stem() + ".pt.trace.json")
 
 
 window = TorchWindow()

@@ -20,6 +20,11 @@ _MOST_ATTEMPTS = 3
 _OTHER_PROFILERS = ("NSYS_PROFILING_SESSION_ID", "CUDA_INJECTION64_PATH", "ROCP_TOOL_LIBRARIES")
 
 
+def trace_stem() -> str:
+    """The start of the path of every file of this process's trace."""
+    return f"{options['evidence']}/{os.uname().nodename}-{os.getpid()}"
+
+
 class TraceWindow:
     """A subclass drives one profiler. Its failures cost the trace, and nothing else."""
 
@@ -110,7 +115,8 @@ class TraceWindow:
 
     def _end(self, state: str, why: str | None = None) -> None:
         self.wanted, self._thread = False, 0
-        channel.note("trace", state=state, why=why)
+        # The recorder masks the labels in the trace's files.
+        channel.note("trace", state=state, why=why, stem=trace_stem() if state == "taken" else None)
 
     def _act(self, action: Callable[[], None]) -> None:
         self.is_acting = True

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/pattern.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "ingest/dumps/plain_pickle.h"
 #include "model/source.h"
@@ -25,7 +26,9 @@ const Json& element(const Json& array, std::size_t index) {
 }
 
 std::string text(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : value.is_number() ? value.dump() : "";
+  return value.is_string()   ? mask_urls(value.get<std::string>())
+         : value.is_number() ? value.dump()
+                             : "";
 }
 
 // The JSON form writes some numbers as strings.
@@ -98,13 +101,14 @@ model::FlightDump read_flight_dump(ByteStream& stream) {
 
   if (const Json& groups = member(root, "pg_config"); groups.is_object()) {
     for (const auto& [name, group] : groups.items())
-      dump.groups[name] = {text(member(group, "desc")), ranks_in(member(group, "ranks"))};
+      dump.groups[mask_urls(name)] = {mask_secrets(text(member(group, "desc"))),
+                                      ranks_in(member(group, "ranks"))};
   }
   for (const Json& entry : member(root, "entries")) {
     const model::Collective collective = read_collective(entry);
     model::GroupState& group = dump.groups[collective.group];
     if (group.description.empty())
-      group.description = text(element(member(entry, "process_group"), 1));
+      group.description = mask_secrets(text(element(member(entry, "process_group"), 1)));
     if (!collective.point_to_point) group.entered[collective.sequence] = collective;
     // Gloo retires a collective without ever marking it completed.
     if (member(entry, "state") != "completed" && member(entry, "retired") != true)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "ingest/logs/plain_text.h"
 #include "ingest/logs/shapes.h"
@@ -28,12 +29,6 @@ const Pattern& rank_prefix() {
 std::optional<int> rank_in(const std::vector<std::string_view>& groups) {
   const auto rank = parse_integer<int>(groups[0].empty() ? groups[1] : groups[0]);
   return rank < kHighestRank ? rank : std::nullopt;
-}
-
-std::string unwrapped(std::string_view text) {
-  std::string joined(trim(text));
-  std::erase(joined, '\n');
-  return joined;
 }
 
 bool looks_like_a_log(std::string_view path, std::string_view head) {
@@ -87,9 +82,13 @@ class Scanner {
         const std::size_t start = groups[0].data() - text.data();
         if (start >= length) break;
         if (shape.kind == MessageKind::Traceback && is_harmless(text.substr(0, start))) continue;
-        Message message{.kind = shape.kind, .file = file_, .text = unwrapped(groups[0])};
+        Message message{
+            .kind = shape.kind, .file = file_, .text = unwrapped(trim(shape.masked_text(groups)))};
         for (std::size_t i = 1; i < groups.size(); ++i) {
-          if (!groups[i].empty()) message.values[shape.value_names[i - 1]] = unwrapped(groups[i]);
+          const auto& [name, is_free_text] = shape.slots[i - 1];
+          if (groups[i].empty() || name.empty()) continue;
+          const std::string value = unwrapped(trim(groups[i]));
+          message.values[name] = is_free_text ? mask_secrets(value) : value;
         }
         read_prefix(text.substr(0, start), message);
         if (shape.kind == MessageKind::Traceback)

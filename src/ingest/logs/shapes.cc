@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace stoker::ingest {
@@ -10,7 +11,8 @@ namespace {
 using Kind = model::MessageKind;
 
 // In a wording, {name} is a value, «a|b» gives alternatives, and … stands for a little of anything.
-// A value is a number, or by its prefix: {$size}, {@word} or {*text} to the end of the line.
+// A value is a number, or by its prefix: {$size}, {@word}, {#numbers}, {%interfaces}, or {*text} to
+// the end of the line.
 struct Wording {
   Kind kind;
   std::string_view text;
@@ -35,14 +37,14 @@ constexpr Wording kWordings[] = {
     {Kind::RendezvousTimeout, "wait timeout after {timeout_ms}ms, keys:"},
 
     {Kind::Network, "NCCL INFO Using network {@network}"},
-    {Kind::SocketInterface, "NCCL INFO NET/Socket : Using {*interfaces}"},
-    {Kind::SocketInterface, "NCCL INFO NET : Using interface {*interfaces}"},
+    {Kind::SocketInterface, "NCCL INFO NET/Socket : Using {%interfaces}"},
+    {Kind::SocketInterface, "NCCL INFO NET : Using interface {%interfaces}"},
     {Kind::SocketChannel, "«[send]|[receive]» via NET/Socket/"},
     {Kind::InfinibandMissing, "«NET/IB : No device found|Failed to open libibverbs»"},
     {Kind::InfinibandDisabled, "NCCL_IB_DISABLE set by environment to 1"},
     {Kind::Communicator, " rank {rank} n«r|R»anks {ranks} «nNodes {nodes} |cudaDev»"},
     {Kind::NoInterface, "Bootstrap : no socket interface found"},
-    {Kind::InterfaceSetting, "NCCL_SOCKET_IFNAME set by environment to {*value}"},
+    {Kind::InterfaceSetting, "NCCL_SOCKET_IFNAME set by environment to {%value}"},
 
     {Kind::TorchOutOfMemory,
      "«CUDA|HIP» out of memory. Tried to allocate {$wanted} «(GPU {gpu}; {$total} total capacity; "
@@ -103,12 +105,13 @@ std::string_view pattern_of_value(char prefix) {
     case '$': return R"((\d[\d.\n]*\s*(?:[KMGT]\n?i\n?B|bytes|B)))";
     case '@': return R"(([\w./:<>-]+))";
     case '*': return R"(([^\n]{1,200}))";
+    case '%': return R"(([\w^=,.:%<>\[\]-]{1,200}(?: \[\d+\][\w.:%<>-]+)*))";
     case '#': return R"(([\d,\s]*))";
     default: return R"((-?\d+))";
   }
 }
 
-std::string translate(std::string_view text, std::vector<std::string>& value_names) {
+std::string translate(std::string_view text, std::vector<Slot>& slots) {
   std::string pattern;
   const auto take = [&](std::string_view token) {
     if (!text.starts_with(token)) return false;
@@ -123,13 +126,14 @@ std::string translate(std::string_view text, std::vector<std::string>& value_nam
     } else if (take("|")) {
       pattern += "|";
     } else if (take("…")) {
-      pattern += R"([^\[\n]*?\n?[^\[\n]*?\n?[^\[\n]*?)";
+      pattern += R"(([^\[\n]*?\n?[^\[\n]*?\n?[^\[\n]*?))";
+      slots.push_back({"", true});
     } else if (take(" ")) {
       pattern += R"(\s*)";
     } else if (take("{")) {
       const std::string_view name = text.substr(0, text.find('}'));
       const bool is_number = std::isalpha(static_cast<unsigned char>(name[0])) != 0;
-      value_names.emplace_back(name.substr(is_number ? 0 : 1));
+      slots.push_back({std::string(name.substr(is_number ? 0 : 1)), name[0] == '*'});
       text.remove_prefix(name.size() + 1);
       // A value that more of the message follows may itself be wrapped.
       const bool may_wrap = !text.empty() && contains(",])'", text.substr(0, 1));
@@ -151,14 +155,31 @@ Shapes compile_shapes() {
   std::vector<Shape> all;
   std::vector<std::string> patterns;
   for (const auto& [kind, text] : kWordings) {
-    std::vector<std::string> value_names;
-    patterns.push_back(translate(text, value_names));
-    all.push_back({kind, std::move(value_names), Pattern(patterns.back().c_str())});
+    std::vector<Slot> slots;
+    patterns.push_back(translate(text, slots));
+    all.push_back({kind, std::move(slots), Pattern(patterns.back().c_str())});
   }
   return {std::move(all), Pattern(join(patterns, "|").c_str())};
 }
 
 }  // namespace
+
+std::string unwrapped(std::string_view text) {
+  std::string joined(text);
+  std::erase(joined, '\n');
+  return joined;
+}
+
+std::string Shape::masked_text(const std::vector<std::string_view>& groups) const {
+  std::string masked;
+  const char* copied = groups[0].data();
+  for (std::size_t i = 1; i < groups.size(); ++i) {
+    if (!slots[i - 1].is_free_text || groups[i].empty()) continue;
+    masked.append(copied, groups[i].data()).append(mask_secrets(unwrapped(groups[i])));
+    copied = groups[i].data() + groups[i].size();
+  }
+  return masked.append(copied, groups[0].data() + groups[0].size());
+}
 
 const Shapes& known_shapes() {
   static const Shapes shapes = compile_shapes();

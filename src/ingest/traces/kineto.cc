@@ -1,6 +1,7 @@
 #include "ingest/traces/kineto.h"
 
 #include "base/pattern.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace stoker::ingest {
@@ -39,8 +40,8 @@ std::optional<model::FrameId> KinetoEvents::frame_of(std::string_view text) {
   if (!may_remember(text)) return std::nullopt;
   std::optional<model::FrameId> frame;
   if (const auto line = parse_integer<int>(text.substr(open + 1, close - open - 1))) {
-    frame = builder_.trace().stacks.intern(
-        {with_library_root(text.substr(0, open)), *line, std::string(text.substr(close + 3))});
+    frame = builder_.trace().stacks.intern({with_library_root(mask_urls(text.substr(0, open))),
+                                            *line, mask_urls(text.substr(close + 3))});
   }
   return frames_[std::string(text)] = frame;
 }

@@ -6,9 +6,11 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "ingest/traces/labels.h"
 
 namespace stoker::ingest {
 namespace {
@@ -72,13 +74,16 @@ TraceBuilder::TraceBuilder(std::string path, std::size_t most_detailed)
   intern("(unnamed)");
 }
 
-model::NameId TraceBuilder::intern(std::string_view name) {
+model::NameId TraceBuilder::intern(std::string_view name, bool is_label) {
   name = name.substr(0, kLongestName);
   if (const auto known = name_ids_.find(name); known != name_ids_.end()) return known->second;
   if (name.empty() || name_bytes_ > kMostNameBytes) return 0;
   name_bytes_ += name.size() + kBytesPerName;
   trace_.totals.emplace_back();
-  return name_ids_[trace_.names.emplace_back(name)] = trace_.totals.size() - 1;
+  const std::string& shown =
+      trace_.names.emplace_back(is_label ? mask_label(name) : mask_urls(name));
+  return name_ids_[shown == name ? shown : unmasked_names_.emplace_back(name)] =
+             trace_.totals.size() - 1;
 }
 
 std::uint16_t TraceBuilder::thread(std::string_view process, std::string_view thread) {
@@ -114,7 +119,8 @@ bool TraceBuilder::keeps_detail_at(Nanos start) {
 void TraceBuilder::add(model::HostKind kind, std::uint16_t thread, std::string_view name,
                        Interval time, std::uint32_t link) {
   if (keeps_detail_at(time.start))
-    trace_.host_events.push_back({time, intern(name), link, thread, kind});
+    trace_.host_events.push_back(
+        {time, intern(name, kind == model::HostKind::Annotation), link, thread, kind});
 }
 
 void TraceBuilder::add(DeviceKind kind, int device, std::string_view name, Interval time,

@@ -37,12 +37,13 @@ class TraceBuilder {
     std::deque<Interval> copies;
   };
 
-  model::NameId intern(std::string_view name);
+  model::NameId intern(std::string_view name, bool is_label = false);
   bool keeps_detail_at(Nanos start);
 
   model::Trace trace_;
   std::size_t most_detailed_;
   std::unordered_map<std::string_view, model::NameId> name_ids_;
+  std::deque<std::string> unmasked_names_;  // The keys of `name_ids_` that the trace does not hold.
   std::size_t name_bytes_ = 0;
   std::unordered_map<std::string, std::uint16_t> threads_;
   std::map<int, Lanes> devices_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace stoker::probe::python {
@@ -82,13 +83,13 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
     return &code;
   }
   const auto [file_at, name_at, table_at, first_line, flags] = *identity;
-  auto file = read_string(memory, file_at);
+  const auto file = read_string(memory, file_at);
   auto name = read_string(memory, name_at);
   const auto table = read_bytes(memory, table_at);
   if (!file || !name || !table) return nullptr;
   if (codes_.size() >= kMostCodes) codes_.clear();
   const LineTable lines(*table, static_cast<int>(first_line), interpreter_.layout.minor);
-  return &(codes_[address] = {time, kFirstTrust, std::nullopt, *identity, std::move(*file),
+  return &(codes_[address] = {time, kFirstTrust, std::nullopt, *identity, mask_urls(*file),
                               std::move(*name), lines});
 }
 
