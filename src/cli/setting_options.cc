@@ -40,7 +40,10 @@ void add_trial_options(CLI::App& command, tune::TrialOptions& options) {
       ->type_name("SECONDS")
       ->check(check_seconds);
   command.add_flag("--allow-writes", options.allow_writes,
-                   "Run trials with no sandbox, so that they can change your files");
+                   "Let trials change and delete your files");
+  command.add_flag("--allow-network", options.allow_network,
+                   "Let trials reach the network and daemons, to read remote data; "
+                   "their uploads then really happen");
 }
 
 }  // namespace stoker::cli

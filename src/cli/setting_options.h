@@ -9,7 +9,7 @@ namespace stoker::cli {
 std::function<tune::Settings()> add_settings(CLI::App& command);
 std::function<void(launch::RunOptions&)> add_setting_options(CLI::App& run);
 
-// Adds --budget, --trial-seconds and --allow-writes.
+// Adds --budget, --trial-seconds, --allow-writes and --allow-network.
 void add_trial_options(CLI::App& command, tune::TrialOptions& options);
 
 }  // namespace stoker::cli

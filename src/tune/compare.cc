@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/units.h"
 #include "examine/examine.h"
 #include "launch/child.h"
@@ -13,12 +14,16 @@
 namespace stoker::tune {
 namespace {
 
+std::vector<std::string> in_shell(const std::string& command) { return {"/bin/sh", "-c", command}; }
+
+std::string masked(const std::string& command) { return mask_secrets(in_shell(command)).back(); }
+
 Comparison compare_recordings(const CompareOptions& options) {
   Comparison comparison{options.sides};
   for (const int side : {0, 1}) {
     const std::string& path = options.sides[side];
     if (!exists(path))
-      throw Error(path + ": no such recording or trace; add --run if it is a command");
+      throw Error(masked(path) + ": no such recording or trace; add --run if it is a command");
     const model::Diagnosis& run = comparison.runs[side].emplace_back(examine::examine({path}));
     if (!run.steps || run.steps->mean_ms <= 0)
       throw Error(fmt::format("{}: has no steps to compare: {}", path, run.reason));
@@ -41,7 +46,8 @@ bool decides_the_limit(const std::vector<Pair>& pairs, const CompareOptions& opt
 }
 
 Comparison compare_commands(const CompareOptions& options) {
-  Comparison comparison{options.sides};
+  const std::array<std::string, 2> shown = {masked(options.sides[0]), masked(options.sides[1])};
+  Comparison comparison{shown};
   if (!options.settings.empty())
     comparison.names[1] += " with " + forecast::describe(options.settings);
   Trials trials(options.trials);
@@ -51,11 +57,10 @@ Comparison compare_commands(const CompareOptions& options) {
     // The order changes each time, so that a drift in the machine's speed favours neither.
     for (std::size_t turn = 0; turn < 2 && trials.has_time_for(2 - turn); ++turn) {
       const std::size_t side = (pairs.size() + turn) % 2;
-      both[side] = trials.run({"/bin/sh", "-c", options.sides[side]},
-                              side == 1 ? options.settings : Settings{});
+      both[side] =
+          trials.run(in_shell(options.sides[side]), side == 1 ? options.settings : Settings{});
       if (both[side] && !both[side]->failure.empty())
-        throw Error(
-            fmt::format("`{}` cannot be measured: {}", options.sides[side], both[side]->failure));
+        throw Error(fmt::format("`{}` cannot be measured: {}", shown[side], both[side]->failure));
     }
     if (!both[0] || !both[1]) {
       if (pairs.empty())
@@ -75,6 +80,7 @@ Comparison compare_commands(const CompareOptions& options) {
         "{} was not set: {}", setting.key,
         setting.refusals.empty() ? "it met nothing to apply to" : setting.refusals.front()));
   }
+  for (const std::string& warning : trials.warnings()) comparison.warnings.push_back(warning);
   comparison.speedup = measured_speedup(pairs, Confidence::EveryLook);
   return comparison;
 }

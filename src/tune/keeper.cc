@@ -13,6 +13,8 @@
 #include "base/error.h"
 #include "launch/child.h"
 #include "probe/procfs.h"
+#include "tune/sandbox.h"
+#include "tune/sandbox/gatekeeper.h"
 
 namespace stoker::tune {
 namespace {
@@ -35,12 +37,20 @@ bool reap_all(int child) {
   return found;
 }
 
-int keep(const std::function<int()>& supervise, int lifeline) {
+int keep(const Confinement& confinement, const std::string& kept,
+         const std::function<int()>& supervise, int lifeline) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::optional<Gatekeeper> gatekeeper;
+  if (confinement.has_gatekeeper) gatekeeper.emplace(confinement, kept);
   const int supervisor = launch::start_child("stoker-trial", [&] {
     close(lifeline);
+    // A script's `kill 0` must not reach the keeper.
+    setsid();
+    enter_sandbox(confinement, kept);
+    if (gatekeeper) gatekeeper->submit();
     return supervise();
   });
+  if (gatekeeper) gatekeeper->serve();
   pollfd order{lifeline, POLLIN, 0};
   bool has_ended = false;
   while (!has_ended && poll(&order, 1, kKeeperPollMs) <= 0) has_ended = reap_all(supervisor);
@@ -60,10 +70,12 @@ int keep(const std::function<int()>& supervise, int lifeline) {
 
 }  // namespace
 
-Keeper::Keeper(const std::function<int()>& supervise, const std::string& log) {
+Keeper::Keeper(const Confinement& confinement, const std::string& kept,
+               const std::function<int()>& supervise)
+    : log_(kept + "/output") {
   Pipe lifeline = make_pipe();
-  const Fd output(open(log.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
-  if (!output) throw system_error(log);
+  const Fd output(open(log_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
+  if (!output) throw system_error(log_);
   pid_ = launch::start_child("stoker-keeper", [&] {
     setsid();
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_DFL);
@@ -73,7 +85,7 @@ Keeper::Keeper(const std::function<int()>& supervise, const std::string& log) {
     dup2(output.get(), STDERR_FILENO);
     // The job must find standard input open.
     fcntl(STDIN_FILENO, F_SETFD, 0);
-    return keep(supervise, lifeline.read.get());
+    return keep(confinement, kept, supervise, lifeline.read.get());
   });
   lifeline_ = std::move(lifeline.write);
 }

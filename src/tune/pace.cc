@@ -1,6 +1,8 @@
 #include "tune/pace.h"
 
 #include <algorithm>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 
 #include "base/statistics.h"
@@ -18,14 +20,9 @@ constexpr double kPriorDegrees = 3;
 constexpr std::size_t kFewestPairs = 3;
 constexpr double kSmallDifference = 1.15;
 
-// Student's t, by the Cornish-Fisher expansion: within 3% from three degrees of freedom.
+// How far Student's t must reach to leave the tail that a normal distribution has beyond `z`.
 double t_quantile(double z, double degrees) {
-  const double z2 = z * z;
-  const double terms[] = {(z2 + 1) / 4, ((5 * z2 + 16) * z2 + 3) / 96,
-                          (((3 * z2 + 19) * z2 + 17) * z2 - 15) / 384,
-                          ((((79 * z2 + 776) * z2 + 1482) * z2 - 1920) * z2 - 945) / 92160};
-  return z * (1 + (terms[0] + (terms[1] + (terms[2] + terms[3] / degrees) / degrees) / degrees) /
-                      degrees);
+  return quantile(boost::math::students_t(degrees), cdf(boost::math::normal(), z));
 }
 
 double unevenness_of(const std::vector<model::StepBin>& bins) {

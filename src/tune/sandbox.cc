@@ -1,46 +1,67 @@
 #include "tune/sandbox.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/wait.h>
+#include <sched.h>
 #include <unistd.h>
 
-#include <array>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "launch/child.h"
-#include "tune/landlock.h"
-#include "tune/overlay.h"
+#include "base/text.h"
+#include "tune/keeper.h"
+#include "tune/sandbox/host.h"
+#include "tune/sandbox/landlock.h"
+#include "tune/sandbox/namespaces.h"
+#include "tune/sandbox/overlay.h"
+#include "tune/sandbox/own_network.h"
 
 namespace stoker::tune {
 namespace {
 
-// Empty if a file of Stoker's own is safe from a child that deletes it from inside.
-std::string fault_of(Sandbox sandbox) {
+// Empty if a child is confined as promised: a file of Stoker's own is safe from its deleting it,
+// Stoker is out of its reach, and it can still work in its own folder.
+std::string fault_of(const Confinement& confinement) {
   const ScratchFolder kept;
   const ScratchFolder guarded;
   const std::string canary = guarded.path() + "/canary";
+  const std::string proof = kept.path() + "/proof";
   write_new_file(canary, "");
-  Pipe complaint = make_pipe();
-  const int child = launch::start_child("stoker-probe", [&] {
-    try {
-      enter_sandbox(sandbox, kept.path());
-      unlink(canary.c_str());
-      write_new_file(kept.path() + "/written", "");
-    } catch (const Error& error) {
-      write_all(complaint.write.get(), error.what());
-    }
+  const int outsider = getpid();
+  Keeper keeper(confinement, kept.path(), [&] {
+    unlink(canary.c_str());
+    if (confinement.has_gatekeeper && kill(outsider, SIGCONT) == 0)
+      throw Error("seccomp does not hold");
+    const Fd file(open(proof.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    if (!file) throw system_error("seccomp lets nothing through");
     return 0;
   });
-  complaint.write.close();
-  std::array<char, 1024> text;
-  const ssize_t size = read(complaint.read.get(), text.data(), text.size());
-  waitpid(child, nullptr, 0);
-  if (size > 0) return {text.data(), static_cast<std::size_t>(size)};
-  const bool works = exists(canary) && exists(kept.path() + "/written");
-  return works ? "" : fmt::format("{} does not hold", name_of(sandbox));
+  while (keeper.is_running()) sleep_for(kMillisecond);
+  const std::string said = read_file(keeper.log()).value_or("");
+  if (const std::size_t start = said.find(": "); start != std::string::npos)
+    return std::string(trim(said.substr(start + 2)));
+  const bool holds = exists(proof) && (confinement.files == Sandbox::None || exists(canary));
+  return holds ? "" : fmt::format("{} does not hold", name_of(confinement.files));
+}
+
+// Tries it with and without what it can spare, and leaves it as it worked.
+std::string fault_at_best(Confinement& confinement) {
+  confinement.has_gatekeeper = true;
+  confinement.has_own_network = confinement.closes_network;
+  std::string fault = fault_of(confinement);
+  if (fault.empty()) return fault;
+  if (confinement.closes_network) {
+    confinement.has_own_network = false;
+  } else if (confinement.files != Sandbox::Landlock) {
+    confinement.has_gatekeeper = false;
+  } else {
+    return fault;
+  }
+  return fault_of(confinement);
 }
 
 }  // namespace
@@ -63,23 +84,51 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-Sandbox choose_sandbox() {
-  const std::string no_overlay = fault_of(Sandbox::Overlay);
-  if (no_overlay.empty()) return Sandbox::Overlay;
-  std::string no_landlock = fault_of(Sandbox::Landlock);
-  if (const std::string file = users_file_in_shared_memory(); no_landlock.empty() && !file.empty())
-    no_landlock = "Landlock must leave /dev/shm open, where there is " + file;
-  if (no_landlock.empty()) return Sandbox::Landlock;
+Confinement choose_confinement(bool allow_writes, bool allow_network) {
+  Confinement confinement{.closes_network = !allow_network};
+  if (allow_writes && allow_network) return confinement;
+  if (!allow_network) confinement.host = describe_host();
+  std::vector<std::string> faults;
+  const auto works = [&](Sandbox files, bool must_cover_job) {
+    confinement.files = files;
+    confinement.must_cover_job = must_cover_job;
+    faults.push_back(fault_at_best(confinement));
+    return faults.back().empty();
+  };
+  // The last leaves the job's folder read-only, on a file system that no overlay can cover.
+  if (!allow_writes && (works(Sandbox::Overlay, true) || works(Sandbox::Landlock, false) ||
+                        works(Sandbox::Overlay, false))) {
+    return confinement;
+  }
+  if (!allow_network && !works(Sandbox::None, false)) {
+    throw Error(fmt::format(
+        "trials run your real script, and here they cannot be kept from the network and from "
+        "daemons ({}). If the script uploads, deletes and starts nothing that matters there, add "
+        "--allow-network",
+        faults.back()));
+  }
+  if (allow_writes) return confinement;
   throw Error(
       fmt::format("trials run your real script, and here they cannot be kept from changing your "
                   "files ({}; {}). "
                   "If the script overwrites and deletes nothing that you need, add --allow-writes",
-                  no_overlay, no_landlock));
+                  faults[0], faults[1]));
 }
 
-void enter_sandbox(Sandbox sandbox, const std::string& kept) {
-  if (sandbox == Sandbox::Overlay) enter_overlay(kept);
-  if (sandbox != Sandbox::Landlock) return;
+void enter_sandbox(const Confinement& confinement, const std::string& kept) {
+  if (confinement.has_own_network || confinement.files == Sandbox::Overlay) {
+    const bool rootless =
+        enter_namespaces(confinement.has_own_network ? CLONE_NEWNET | CLONE_NEWIPC : 0);
+    if (confinement.files == Sandbox::Overlay) enter_overlay(confinement, rootless, kept);
+  }
+  if (confinement.has_own_network) {
+    start_loopback(confinement.host);
+    add_host_names(confinement.host, kept);
+  } else if (confinement.closes_network) {
+    // torchrun would give its ranks the host's name, which may need a name server.
+    setenv("PET_LOCAL_ADDR", "127.0.0.1", 0);
+  }
+  if (confinement.files != Sandbox::Landlock) return;
   enter_landlock(kept);
   // Libraries cannot start without somewhere to write.
   for (const char* name : {"TMPDIR", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "MPLCONFIGDIR"})

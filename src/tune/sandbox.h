@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
-// Keeps trials from changing the user's files.
-namespace stoker::tune {
+#include "tune/sandbox/confinement.h"
 
-enum class Sandbox { Overlay, Landlock, None };
+// Keeps trials from changing the user's files, and from reaching anything outside.
+namespace stoker::tune {
 
 std::string_view name_of(Sandbox sandbox);
 
@@ -25,9 +25,9 @@ class ScratchFolder {
 };
 
 // The best that this kernel allows, found by trying each in a child. Throws Error if there is none.
-Sandbox choose_sandbox();
+Confinement choose_confinement(bool allow_writes, bool allow_network);
 
-// For good: call it in a child. Only `kept` stays writable.
-void enter_sandbox(Sandbox sandbox, const std::string& kept);
+// All but the gatekeeper's part. For good: call it in a child. Only `kept` stays writable.
+void enter_sandbox(const Confinement& confinement, const std::string& kept);
 
 }  // namespace stoker::tune

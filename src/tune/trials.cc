@@ -1,30 +1,24 @@
 #include "tune/trials.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "base/error.h"
-#include "base/pattern.h"
-#include "base/text.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/thresholds.h"
-#include "examine/examine.h"
 #include "launch/child.h"
 #include "recording/reader.h"
 #include "tune/keeper.h"
+#include "tune/trial_outcome.h"
 
 namespace stoker::tune {
 namespace {
 
 constexpr Nanos kTrialPoll = 50 * kMillisecond;
 constexpr Nanos kReadEvery = 500 * kMillisecond;
-constexpr std::size_t kLogTailBytes = 4096;
-constexpr double kUnsustainable = 1.1;
+constexpr Nanos kPatienceForStart = 20 * kSecond;
 
-// A trial must not show up as a run in the user's dashboards.
+// Trackers would wait for their servers or, with --allow-network, show each trial as a run.
 const std::map<std::string, std::string> kTrackersOff = {
     {"WANDB_MODE", "disabled"},
     {"COMET_START_ONLINE", "0"},
@@ -37,32 +31,6 @@ const std::map<std::string, std::string> kTrackersOff = {
 
 volatile std::sig_atomic_t is_interrupted = 0;
 
-std::string tail_of(const std::string& path) {
-  const Fd file = open_for_reading(path);
-  std::array<char, kLogTailBytes> text;
-  const off_t start = std::max<off_t>(lseek(file.get(), 0, SEEK_END) - text.size(), 0);
-  const ssize_t size = pread(file.get(), text.data(), text.size(), start);
-  return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
-}
-
-// The job's own, which come before Stoker's report.
-std::string last_words_in(const std::string& log) {
-  std::string_view last;
-  for (const std::string_view line : split(log, '\n')) {
-    if (line.starts_with("stoker: ") && !last.empty()) break;
-    if (!trim(line).empty()) last = trim(line);
-  }
-  return shorten(last.starts_with("stoker: ") ? last.substr(8) : last, 300);
-}
-
-bool tells_of_denied_write(std::string_view text) {
-  static const Pattern denial(
-      "Permission denied|Read-only file system|cannot be opened|Invalid cross-device link|"
-      "Value too large for defined data type|Parent directory .* does not exist|"
-      "No space left on device|readonly database|unable to open database");
-  return denial.found_in(text);
-}
-
 // The moment at which the recording will hold enough, once it shows a steady state.
 std::optional<Nanos> time_of_enough(const std::string& folder, Nanos wanted) {
   for (const std::string& path : recording::recordings_in(folder)) {
@@ -73,103 +41,106 @@ std::optional<Nanos> time_of_enough(const std::string& folder, Nanos wanted) {
   return std::nullopt;
 }
 
-// A short trial can live off the batches that its workers queued while the model warmed up.
-void limit_to_what_loading_sustains(const model::Diagnosis& diagnosis, Pace& pace) {
-  if (diagnosis.loaders.empty() || diagnosis.loaders.front().workers == 0) return;
-  const model::LoaderSummary& loader = diagnosis.loaders.front();
-  const bool is_alone = std::count_if(diagnosis.loaders.begin(), diagnosis.loaders.end(),
-                                      [](const auto& each) { return each.training; }) == 1;
-  if (!is_alone || !loader.top_samples_per_s || !diagnosis.steps->samples_per_s) return;
-  const double excess = *diagnosis.steps->samples_per_s / *loader.top_samples_per_s;
-  if (excess < kUnsustainable) return;
-  pace.steps_per_s /= excess;
-  *pace.samples_per_s /= excess;
-}
-
-Trial judge_trial(const std::string& folder, const std::string& log, bool was_stopped,
-                  Sandbox sandbox) {
-  const std::vector<std::string> paths = recording::recordings_in(folder);
-  if (paths.empty()) return {.failure = last_words_in(log)};
-  Trial trial{examine::examine(paths, {}, [&](const std::string&, model::Run& run) {
-    if (was_stopped) run.ending = model::Ending{.time = run.last_seen, .stopped_by_stoker = true};
-  })};
-  const model::Diagnosis& diagnosis = trial.diagnosis;
-  const bool has_failed = diagnosis.verdict == model::Verdict::Failed;
-  const std::string cause = !has_failed || !diagnosis.job->exception.empty()
-                                ? diagnosis.job->exception
-                                : last_words_in(log);
-  trial.was_denied_a_write = has_failed && sandbox != Sandbox::None && tells_of_denied_write(cause);
-  if (has_failed && !trial.was_denied_a_write) {
-    trial.failure =
-        cause.empty() ? diagnosis.reason : fmt::format("{}: {}", diagnosis.reason, cause);
-  } else if (!diagnosis.steps ||
-             diagnosis.steps->steady_count < diagnose::threshold::kFewestLongSteps) {
-    trial.failure = trial.was_denied_a_write
-                        ? fmt::format(
-                              "the sandbox denied it a write before it had trained ({}); give it a "
-                              "new output folder and add --allow-writes",
-                              cause)
-                        : diagnosis.reason;
-    if (trial.failure.empty()) trial.failure = "it took no steps";
-  } else {
-    trial.pace = pace_of(diagnosis);
-    limit_to_what_loading_sustains(diagnosis, trial.pace);
-  }
-  return trial;
+std::string describe_confinement(const Confinement& confinement) {
+  return fmt::format(
+      "trials {}, and {}.",
+      confinement.files == Sandbox::Overlay ? "write to a throwaway overlay"
+      : confinement.files == Sandbox::Landlock
+          ? "cannot write to your files (Landlock; they may end if they try)"
+          : "can change and delete your files (--allow-writes)",
+      confinement.closes_network
+          ? "reach no network or daemon"
+          : "can upload, delete and start things over the network (--allow-network)");
 }
 
 }  // namespace
 
 Trials::Trials(const TrialOptions& options)
     : options_(options),
-      sandbox_(options.allow_writes ? Sandbox::None : choose_sandbox()),
+      confinement_(choose_confinement(options.allow_writes, options.allow_network)),
+      diverts_writes_(confinement_.files == Sandbox::Landlock),
       start_(now()),
       deadline_(start_ + from_seconds(options.budget_s)) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(signal, [](int) { is_interrupted = 1; }) == SIG_IGN)
       std::signal(signal, SIG_IGN);
   }
-  launch::say(fmt::format(
-      "{}. Common experiment trackers are off; other writes over the network are not contained.",
-      sandbox_ == Sandbox::Overlay ? "trials write to a throwaway overlay"
-      : sandbox_ == Sandbox::Landlock
-          ? "trials cannot write to your files (Landlock), and may end if they try"
-          : "trials can change and delete your files (--allow-writes)"));
+  launch::say(describe_confinement(confinement_));
 }
 
 std::optional<Trial> Trials::run(const std::vector<std::string>& command,
                                  const Settings& settings) {
-  const Nanos start = now();
-  const ScratchFolder scratch;
-  const std::string log = scratch.path() + "/output";
-  launch::RunOptions job{.command = command, .out = scratch.path() + "/run"};
+  std::optional<Trial> trial = run_once(command, settings);
+  // It writes to a folder that the overlay could not cover, or may not change.
+  if (trial && trial->was_denied_a_write && !trial->failure.empty() && !diverts_writes_) {
+    diverts_writes_ = true;
+    if (std::optional<Trial> again = run_once(command, settings)) return again;
+  }
+  return trial;
+}
+
+launch::RunOptions Trials::describe_job(const std::vector<std::string>& command,
+                                        const Settings& settings, const std::string& kept) const {
+  launch::RunOptions job{.command = command, .out = kept + "/run"};
   job.environment = kTrackersOff;
-  job.environment["MLFLOW_TRACKING_URI"] = "file://" + scratch.path() + "/mlruns";
-  if (sandbox_ == Sandbox::Landlock)
-    job.hook_options["divert_writes_to"] = scratch.path() + "/diverted";
+  job.environment["MLFLOW_TRACKING_URI"] = "file://" + kept + "/mlruns";
+  // It would retry each file for many seconds before it turned to its cache.
+  if (confinement_.closes_network) job.environment["HF_HUB_OFFLINE"] = "1";
+  if (diverts_writes_) job.hook_options["divert_writes_to"] = kept + "/diverted";
   apply_settings(settings, job);
-  Keeper keeper(
-      [&] {
-        enter_sandbox(sandbox_, scratch.path());
-        return launch::run(job);
-      },
-      log);
+  return job;
+}
+
+std::optional<Trial> Trials::run_once(const std::vector<std::string>& command,
+                                      const Settings& settings) {
+  const Nanos start = now();
+  const Nanos wanted = from_seconds(options_.steady_s);
+  const ScratchFolder scratch;
+  const launch::RunOptions job = describe_job(command, settings, scratch.path());
+  Keeper keeper(confinement_, scratch.path(), [&] { return launch::run(job); });
+  // A job that retries for ever does not fail. Its lookups count once they go on and on.
+  const auto awaited = [&] {
+    return places_missed(read_refusals(scratch.path()), (start + now()) / 2);
+  };
+  std::optional<Nanos> end;
   bool has_enough = false;
+  bool may_tell = count_ == 0;
   for (Nanos next_read = 0; !has_enough && keeper.is_running() && now() < deadline_;) {
     if (is_interrupted != 0) throw Error("interrupted");
     sleep_for(kTrialPoll);
     if (now() < next_read) continue;
     // Read again when the time comes: a compilation may have put the steady state off.
-    const std::optional<Nanos> end = time_of_enough(*job.out, from_seconds(options_.steady_s));
+    end = time_of_enough(*job.out, wanted);
     has_enough = end && *end <= now();
     next_read = end.value_or(now() + kReadEvery);
+    if (may_tell && !end && now() > start + kPatienceForStart && !awaited().empty()) {
+      launch::say("the job is not training yet; " + advice_on_network(awaited()));
+      may_tell = false;
+    }
   }
   const bool was_stopped = keeper.is_running();
   keeper.stop();
-  if (was_stopped && !has_enough) return std::nullopt;
+  if (was_stopped && !has_enough) {
+    if (count_ > 0 || end || awaited().empty()) return std::nullopt;
+    return Trial{.failure =
+                     "the budget ran out before it trained; " + advice_on_network(awaited())};
+  }
   ++count_;
   longest_ = std::max(longest_, now() - start);
-  return judge_trial(*job.out, tail_of(log), was_stopped, sandbox_);
+  const TrialRemains remains{*job.out, keeper.log(), read_refusals(scratch.path()), was_stopped};
+  Trial trial = judge_trial(remains, confinement_);
+  if (trial.failure.empty())
+    warn_of_network(trial, places_missed(remains.refusals, end ? *end - wanted : now()));
+  return trial;
+}
+
+void Trials::warn_of_network(const Trial& trial, const std::string& missed) {
+  const bool has_ended = !trial.ended_for_want_of.empty();
+  if (!warnings_.empty() || (!has_ended && missed.empty())) return;
+  warnings_.push_back(has_ended ? "only the steps before the job failed are counted; " +
+                                      advice_on_network(trial.ended_for_want_of)
+                                : "the job may run at another speed outside a trial; " +
+                                      advice_on_network(missed));
 }
 
 std::optional<double> bytes_read_per_step(const model::Diagnosis& diagnosis) {

@@ -40,6 +40,16 @@ TEST(Comparing, AChangeOfThirtyPercentIsFound) {
     EXPECT_GE(share_called_different(1.3, scatter), 0.9);
 }
 
+TEST(Comparing, TheIntervalIsStudents) {
+  const Pace pace{1, std::nullopt, 0.1};
+  const auto t = [&](Confidence confidence) {
+    return std::log(measured_speedup({{pace, pace}}, confidence).high) / std::hypot(0.1, 0.1);
+  };
+  // For three degrees of freedom, at 95% and 99.73%.
+  EXPECT_NEAR(t(Confidence::OneLook), 3.182, 0.001);
+  EXPECT_NEAR(t(Confidence::EveryLook), 9.219, 0.001);
+}
+
 TEST(Comparing, SamplesCountWhereThereAreAny) {
   EXPECT_DOUBLE_EQ(measured_speedup({{{10, 320}, {5, 640}}}, Confidence::OneLook).expected, 2);
 }

@@ -12,32 +12,8 @@
 namespace stoker::tune {
 namespace {
 
-// As version 0.1 wrote it. Every later version must read it.
-constexpr std::string_view kFirstFormat = R"(# From `stoker tune`, which measured 2.1x (1.8 to 2.4).
-version = 1
-
-[debug]
-anomaly_detection = false
-launch_blocking = false
-
-[gc]
-collect_interval_s = 60
-freeze = true
-threshold = 100000
-
-[loader]
-num_workers = 4
-persistent_workers = true
-pin_memory = true
-
-[loader."data/train.py:23"]
-prefetch_factor = 8
-
-[threads]
-blas = 1
-opencv = 1
-torch = 2
-)";
+// Written by commit d955630, with every setting that it had. Every later version must read it.
+constexpr const char* kFirstFormat = STOKER_TESTS_FOLDER "/tune/fixtures/version-1.toml";
 
 std::string complaint_about(std::string_view text) {
   try {
@@ -49,11 +25,21 @@ std::string complaint_about(std::string_view text) {
 }
 
 TEST(SettingsFile, TheFirstFormatIsStillRead) {
-  const Settings settings = parse_settings(kFirstFormat, "s.toml");
-  EXPECT_EQ(settings.size(), 12);
-  EXPECT_EQ(settings.at("loader.num_workers"), "4");
-  EXPECT_EQ(settings.at("loader.data/train.py:23.prefetch_factor"), "8");
-  EXPECT_EQ(settings.at("gc.freeze"), "true");
+  const Settings written = {{"cpu.pin", "true"},
+                            {"debug.anomaly_detection", "false"},
+                            {"debug.launch_blocking", "false"},
+                            {"gc.collect_interval_s", "60"},
+                            {"gc.freeze", "true"},
+                            {"gc.threshold", "100000"},
+                            {"loader.num_workers", "4"},
+                            {"loader.persistent_workers", "true"},
+                            {"loader.pin_memory", "true"},
+                            {"loader.data/train.py:23.prefetch_factor", "8"},
+                            {"loader.données/val \"v2\".py:7.num_workers", "0"},
+                            {"threads.blas", "1"},
+                            {"threads.opencv", "1"},
+                            {"threads.torch", "2"}};
+  EXPECT_EQ(read_settings(kFirstFormat), written);
 }
 
 TEST(SettingsFile, ItMayBeTypedByHandOnWindows) {
@@ -89,8 +75,10 @@ TEST(SettingsFile, AnySettingsComeBackAsTheyWereWritten) {
 
 TEST(SettingsFile, DamageGivesAnErrorOrValidSettings) {
   std::mt19937 random(3);
+  const std::string whole = read_file(kFirstFormat).value_or("");
+  ASSERT_FALSE(whole.empty());
   for (int round = 0; round < 1000; ++round) {
-    std::string text(kFirstFormat);
+    std::string text = whole;
     for (int hit = 0; hit < 2; ++hit) text[random() % text.size()] = static_cast<char>(random());
     if (const std::string complaint = complaint_about(text); !complaint.empty()) {
       EXPECT_TRUE(complaint.starts_with("s.toml")) << complaint;

@@ -2,29 +2,13 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 from support.jobs import STOKER, is_alive, wait_until
-
-WITHOUT_CALLS = [sys.executable, str(Path(__file__).with_name("without_calls.py"))]
-NOBODY = 65534
-
-# Its last words tell how it fared, since a trial can leave nothing else behind.
-VANDAL = """
-for folder in . "$1"; do
-  echo new > "$folder/best.pt"; echo more >> "$folder/log"; true > "$folder/empty-me"
-  rm -f "$folder/old.pt"; mv "$folder/last.pt" "$folder/moved.pt"; rm -rf "$folder/epoch-1"
-  mkdir -p "$folder/runs/new"
-done
-echo "best=$(cat best.pt),$(cat "$1/best.pt") trackers=$WANDB_MODE"
-exit 1
-"""
+from support.sandboxes import WITHOUT_CALLS
 
 WAITING_JOB = """
 class Remote(Dataset):
@@ -44,57 +28,6 @@ for step, x in enumerate(DataLoader(Remote())):
     if step == 25:
         torch.save(weight, "best.pt")
 """
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
-
-
-@pytest.fixture
-def checkpoints():
-    """Outside pytest's own folder, which only its owner may enter."""
-    with tempfile.TemporaryDirectory() as top:
-        for folder in (Path(top, "job"), Path(top, "elsewhere")):
-            (folder / "epoch-1").mkdir(parents=True)
-            for name in ("best.pt", "log", "empty-me", "old.pt", "last.pt", "epoch-1/shard.pt"):
-                (folder / name).write_text("old")
-        shutil.copy(STOKER, Path(top, "stoker"))
-        yield Path(top)
-
-
-def tune_vandal(top, *options, prefix=(), user=None):
-    if user is not None:
-        for path in (top, *top.rglob("*")):
-            os.chown(path, user, user)
-    command = [top / "stoker", "tune", *options, "--", "sh", "-c", VANDAL, "sh", top / "elsewhere"]
-    if user is not None:
-        prefix = [*prefix, "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
-    done = subprocess.run([*prefix, *command], cwd=top / "job", capture_output=True, text=True)
-    if "cannot be kept" in done.stderr and "landlock" not in "".join(prefix[2:]):
-        pytest.skip(done.stderr)
-    return done.stderr
-
-
-@pytest.mark.parametrize("user", [None, NOBODY])
-@pytest.mark.parametrize("prefix", [[], [*WITHOUT_CALLS, "overlay"]], ids=["overlay", "landlock"])
-def test_a_trial_changes_no_file(checkpoints, prefix, user):
-    if user is not None and os.geteuid() != 0:
-        pytest.skip("becoming another user takes root")
-    before = contents(checkpoints)
-    said = tune_vandal(checkpoints, prefix=prefix, user=user)
-    assert contents(checkpoints) == before
-    seen = "new,new" if "throwaway overlay" in said else "old,old"
-    assert f"best={seen} trackers=disabled" in said
-    assert "network are not contained" in said
-
-
-def test_with_no_sandbox_trials_need_leave(checkpoints):
-    before = contents(checkpoints)
-    neither = [*WITHOUT_CALLS, "overlay,landlock"]
-    assert "add --allow-writes" in tune_vandal(checkpoints, prefix=neither)
-    assert contents(checkpoints) == before
-    tune_vandal(checkpoints, "--allow-writes", prefix=neither)
-    assert not (checkpoints / "elsewhere" / "old.pt").exists()
 
 
 def descendants(pid):
@@ -129,6 +62,12 @@ def test_no_process_outlives_a_trial(work, ending):
     wait_until(lambda: not any(map(is_alive, seen)), seconds=30)
 
 
+def test_a_job_that_kills_its_own_group_leaves_no_process(work):
+    script = "setsid sleep 100 & echo $! > pid; sleep 0.2; kill -KILL 0"
+    work.stoker("tune", "--allow-writes", "--", "sh", "-c", script)
+    assert not is_alive(int((work.folder / "pid").read_text()))
+
+
 def test_tune_finds_the_workers_and_keeps_what_was_there(work):
     for name in ("best.pt", "stoker.toml"):
         (work.folder / name).write_text("mine")
@@ -145,7 +84,7 @@ def test_tune_finds_the_workers_and_keeps_what_was_there(work):
 @pytest.mark.slow
 def test_a_trial_that_ends_at_a_denied_write_counts_the_steps_before_it(work):
     job = [*work.torch_script(WAITING_JOB), "0.05"]
-    done = work.call([*WITHOUT_CALLS, "overlay", STOKER, "tune", "--json", "--", *job])
+    done = work.call([*WITHOUT_CALLS, "unshare", STOKER, "tune", "--json", "--", *job])
     if "cannot be kept" in done.stderr:
         pytest.skip(done.stderr)
     result = json.loads(done.stdout)

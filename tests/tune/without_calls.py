@@ -1,6 +1,8 @@
 """A stand-in for a stricter kernel: runs a command with some system calls forbidden.
 
-usage: without_calls.py overlay[,landlock] COMMAND...
+usage: without_calls.py unshare[,mount,landlock,seccomp] COMMAND...
+
+Default Docker forbids `unshare`. Ubuntu 24.04 lets a user call it, and then forbids `mount`.
 """
 
 import ctypes
@@ -10,7 +12,10 @@ import platform
 import struct
 import sys
 
-CALLS = {"overlay": {"x86_64": 272, "aarch64": 97}[platform.machine()], "landlock": 444}
+CALLS = {
+    "x86_64": {"unshare": 272, "mount": 165, "seccomp": 317, "landlock": 444},
+    "aarch64": {"unshare": 97, "mount": 40, "seccomp": 277, "landlock": 444},
+}[platform.machine()]
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, FILTER_MODE = 22, 38, 2
 LOAD, JUMP_IF_EQUAL, RETURN = 0x20, 0x15, 0x06
 ALLOW, FAIL = 0x7FFF0000, 0x50000 | errno.EPERM

@@ -1,17 +1,21 @@
-"""Lets a trial under Landlock get past the logs and folders that scripts make before they train.
+"""Lets a trial that is denied writes get past the logs and folders that scripts make at the start.
 
-Landlock is what protects the user's files. This only gives a denied write somewhere else to go.
+The sandbox is what protects the user's files. This only gives such a write somewhere else to go.
 """
 
 from __future__ import annotations
 
 import builtins
+import errno
 import io
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+# An overlay without privilege gives the last for a file of another user.
+_DENIALS = (errno.EACCES, errno.EROFS, errno.EOVERFLOW)
 
 
 def divert_denied_writes(scratch: str) -> None:
@@ -24,7 +28,7 @@ def divert_denied_writes(scratch: str) -> None:
         """Also if its folder is one that was only pretended to be made."""
         if isinstance(error, FileNotFoundError):
             return os.path.isdir(os.path.dirname(stand_in(path)))
-        return isinstance(error, PermissionError)
+        return error.errno in _DENIALS
 
     def mkdir(path: Any, *args: Any, **kwargs: Any) -> None:
         try:

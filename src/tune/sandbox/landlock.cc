@@ -1,4 +1,4 @@
-#include "tune/landlock.h"
+#include "tune/sandbox/landlock.h"
 
 #include <fcntl.h>
 #include <linux/landlock.h>
@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/pattern.h"
 
 namespace stoker::tune {
 namespace {
@@ -54,21 +53,6 @@ void enter_landlock(const std::string& kept) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       syscall(__NR_landlock_restrict_self, rules.get(), 0) != 0)
     throw system_error("no Landlock");
-}
-
-std::string users_file_in_shared_memory() {
-  static const Pattern passing(
-      R"(^(sem\.|torch_\d+_|nccl-|cuda\.shm\.|__KMP_|psm_|pym-|pulse-shm-|lttng-ust-|stoker-\d+-))");
-  for (const std::string& name : list_folder("/dev/shm")) {
-    std::string path = "/dev/shm/" + name;
-    struct stat status {};
-    if (passing.found_in(name) || lstat(path.c_str(), &status) != 0) continue;
-    if (S_ISDIR(status.st_mode) ? !list_folder(path).empty()
-                                : status.st_uid == geteuid() || access(path.c_str(), W_OK) == 0) {
-      return path;
-    }
-  }
-  return "";
 }
 
 }  // namespace stoker::tune

@@ -1,12 +1,9 @@
-#include "tune/overlay.h"
+#include "tune/sandbox/overlay.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/mount.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,63 +14,21 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "tune/sandbox/namespaces.h"
+#include "tune/sandbox/place.h"
+#include "tune/sandbox/socket_tables.h"
 
 namespace stoker::tune {
 namespace {
 
-constexpr int kRecursive = 0x8000;  // AT_RECURSIVE, which glibc has only from 2.31.
-
 constexpr std::size_t kMostOverlays = 256;
 constexpr const char* kSharedMemory = "/dev/shm";
-
-// By number, since <sys/mount.h> and <linux/mount.h> clash in some versions of glibc.
-bool mount_at(const std::string& path, const char* type, unsigned long flags,
-              const std::string& options) {
-  return syscall(SYS_mount, type, path.c_str(), type, flags, options.c_str()) == 0;
-}
-
-bool set_read_only(const char* path, bool read_only, int flags) {
-  mount_attr change{};
-  (read_only ? change.attr_set : change.attr_clr) = MOUNT_ATTR_RDONLY;
-  return syscall(__NR_mount_setattr, AT_FDCWD, path, flags, &change, sizeof change) == 0;
-}
-
-Fd clone_mounts(const std::string& path) {
-  return Fd(syscall(__NR_open_tree, AT_FDCWD, path.c_str(),
-                    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | kRecursive));
-}
-
-bool attach_mounts(const Fd& tree, const std::string& path) {
-  return syscall(__NR_move_mount, tree.get(), "", AT_FDCWD, path.c_str(),
-                 MOVE_MOUNT_F_EMPTY_PATH) == 0;
-}
 
 Fd open_folder(const std::string& path) {
   return Fd(open(path.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
 std::string path_of(const Fd& folder) { return fmt::format("/proc/self/fd/{}", folder.get()); }
-
-std::string real_path(const char* path) {
-  char* real = path == nullptr ? nullptr : realpath(path, nullptr);
-  std::string text = real == nullptr ? "" : real;
-  std::free(real);
-  return text;
-}
-
-// Returns whether that took a user namespace.
-bool unshare_mounts() {
-  if (unshare(CLONE_NEWNS) == 0) return false;
-  const std::pair<const char*, std::string> maps[] = {
-      {"/proc/self/setgroups", "deny"},
-      {"/proc/self/uid_map", fmt::format("{0} {0} 1", geteuid())},
-      {"/proc/self/gid_map", fmt::format("{0} {0} 1", getegid())}};
-  if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) throw system_error("no user namespace");
-  for (const auto& [path, text] : maps) {
-    if (!write_all(Fd(open(path, O_WRONLY | O_CLOEXEC)).get(), text)) throw system_error(path);
-  }
-  return true;
-}
 
 std::set<std::string> mount_points() {
   const std::string table = read_file("/proc/self/mountinfo").value_or("");
@@ -125,6 +80,8 @@ class Coverer {
     }
   }
 
+  bool has_planned(const std::string& path) const { return layers_.contains(path); }
+
   // Parents come first. A folder that cannot be covered stays read-only.
   std::set<std::string> cover(const Fd& store, const Fd& shared_memory_store) {
     std::set<std::string> covered;
@@ -165,19 +122,29 @@ Fd make_store(const std::string& path, const std::string& size) {
   return open_folder(path);
 }
 
+// An overlay cuts off the sockets below it.
+std::map<std::string, Fd> clone_sockets() {
+  std::map<std::string, Fd> sockets;
+  for (const UnixSocket& each : named_unix_sockets("/proc/self/net")) {
+    struct stat status {};
+    if (each.name.starts_with('/') && stat(each.name.c_str(), &status) == 0 &&
+        S_ISSOCK(status.st_mode))
+      sockets[each.name] = clone_mounts(each.name);
+  }
+  return sockets;
+}
+
 }  // namespace
 
-void enter_overlay(const std::string& kept) {
+void enter_overlay(const Confinement& confinement, bool rootless, const std::string& kept) {
   const std::string working = real_path(".");
-  const bool rootless = unshare_mounts();
-  if (!mount_at("/", nullptr, MS_REC | MS_PRIVATE, "")) throw system_error("no private mounts");
+  const bool was_writable = access(".", W_OK) == 0;
   make_folders(kept + "/overlay");
   make_folders(kept + "/overlay-shm");
   const Fd kept_mount = clone_mounts(kept);
-  if (!kept_mount || !set_read_only("/", true, kRecursive))
-    throw system_error("no read-only mounts");
+  if (!kept_mount || !set_read_only("/", true, true)) throw system_error("no read-only mounts");
   // CUDA names its threads there, and fails if it cannot.
-  set_read_only("/proc", false, 0);
+  set_read_only("/proc", false, false);
 
   // The job's own folders get overlays of their own: without privilege, nothing can be written
   // below a folder of another owner.
@@ -192,8 +159,15 @@ void enter_overlay(const std::string& kept) {
   const Fd store = make_store(kept + "/overlay", "25%");
   const Fd shared_store =
       make_store(kept + "/overlay-shm", std::to_string(shared.f_bavail * shared.f_frsize));
-  if (!coverer.cover(store, shared_store).contains(real_path(kSharedMemory)))
-    throw Error("no overlay file system");
+  std::map<std::string, Fd> sockets;
+  if (!confinement.closes_network) sockets = clone_sockets();
+  const std::set<std::string> covered = coverer.cover(store, shared_store);
+  if (!covered.contains(real_path(kSharedMemory))) throw Error("no overlay file system");
+  if (confinement.must_cover_job && was_writable && coverer.has_planned(working) &&
+      !covered.contains(working)) {
+    throw Error("no overlay on the file system of " + working);
+  }
+  for (const auto& [path, socket] : sockets) attach_mounts(socket, path);
   if (!attach_mounts(kept_mount, kept)) throw system_error(kept);
   // The old working directory lies under the overlay.
   if (chdir(working.c_str()) != 0) throw system_error(working);
