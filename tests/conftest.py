@@ -4,6 +4,7 @@ import signal
 import sys
 
 import pytest
+from stoker import _classes
 from support.jobs import STAND_INS, Workspace
 
 sys.path.append(str(STAND_INS))
@@ -38,6 +39,12 @@ def pytest_collection_modifyitems(items):
         # A live job that a shared machine stalls really is slow. The summary lists each rerun.
         if item.path.name in NEED_THE_MACHINE or item.path.parent.name in RUN_LIVE_JOBS:
             item.add_marker(pytest.mark.flaky(reruns=2))
+
+
+@pytest.fixture(autouse=True)
+def forget_classes():
+    """A process numbers all of its sets alike, and one test's sets are nothing to another's."""
+    _classes._numbered.clear()
 
 
 @pytest.fixture

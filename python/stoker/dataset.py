@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from stoker import _native
+from stoker._classes import Classes
 from stoker._source import Path, Source, load_npy
 from stoker._tensors import import_torch, wrapper_for
-from stoker.transforms import Transforms, describe
+from stoker.transforms import Transforms, describe, is_random
 
 
 class Dataset:
@@ -28,17 +29,17 @@ class Dataset:
         framework: Literal["torch", "numpy"] = "torch",
         root: Path | None = None,
         verify: Literal["once", "always"] = "once",
+        classes: Classes | None = None,
+        skip_unsupported: bool = False,
     ) -> None:
         self.path = path
         self.framework = framework
         self._transforms = describe(transforms)
-        self._is_random = any(
-            step["name"].startswith("Random") for _, chain in self._transforms for step in chain
-        )
-        self._source = Source(path, root, fields, verify)
+        self._is_random = is_random(self._transforms)
+        self._source = Source(path, root, fields, verify, classes, skip_unsupported)
         self._source.warn_of_notes()
         self.fields = list(self._source.kinds)
-        self.classes = self._source.native.classes()
+        self.classes = list(self._source.classes)
         self._connect()
 
     def _connect(self) -> None:

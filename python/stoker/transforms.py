@@ -194,3 +194,8 @@ def describe(transforms: Transforms | None) -> list[tuple[list[str], list[dict[s
                 normalized.update(fields)
         groups.append((fields, [transform.settings for transform in chain]))
     return groups
+
+
+def is_random(described: list[Any]) -> bool:
+    """Whether any of the transforms that `describe` gave draws random numbers."""
+    return any(step["name"].startswith("Random") for _, chain in described for step in chain)

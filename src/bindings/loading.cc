@@ -55,6 +55,7 @@ data::PipelineOptions read_options(const nb::list& groups, const nb::dict& setti
   }
   read_setting(settings, "pad_values", options.pad_values);
   read_setting(settings, "bucket_by", options.bucket_by);
+  read_setting(settings, "gives_lengths", options.gives_lengths);
   read_setting(settings, "threads", options.threads);
   read_setting(settings, "prefetch", options.prefetch);
   data::OrderOptions& order = options.order;
@@ -74,8 +75,10 @@ data::PipelineOptions read_options(const nb::list& groups, const nb::dict& setti
 }
 
 std::shared_ptr<data::Source> open_source(const nb::list& paths, const nb::bytes& root,
-                                          std::vector<std::string> fields, bool always_verify) {
-  data::SourceOptions options{{}, to_string(root), std::move(fields), always_verify};
+                                          std::vector<std::string> fields, bool always_verify,
+                                          bool skip_unsupported) {
+  data::SourceOptions options{
+      {}, to_string(root), std::move(fields), always_verify, skip_unsupported};
   for (const nb::handle path : paths) options.paths.push_back(to_string(path));
   const WithoutGil others_may_run;
   return data::open_source(options);
@@ -173,12 +176,22 @@ void bind_loading(nb::module_& module) {
   nb::class_<SourceHandle>(module, "Source")
       .def("__init__",
            [](SourceHandle* self, const nb::list& paths, const nb::bytes& root,
-              std::vector<std::string> fields, bool always_verify) {
-             new (self) SourceHandle{open_source(paths, root, std::move(fields), always_verify)};
+              std::vector<std::string> fields, bool always_verify, bool skip_unsupported) {
+             new (self) SourceHandle{
+                 open_source(paths, root, std::move(fields), always_verify, skip_unsupported)};
            })
       .def("size", [](const SourceHandle& self) { return self.source->size(); })
       .def("kinds", [](const SourceHandle& self) { return field_kinds(*self.source); })
       .def("classes", [](const SourceHandle& self) { return to_texts(self.source->classes()); })
+      .def("label_field",
+           [](const SourceHandle& self) { return to_text(self.source->label_field()); })
+      .def("renumber_labels",
+           [](SourceHandle& self, const nb::dict& by_label) {
+             data::ClassNumbers numbers;
+             for (const auto [label, number] : by_label)
+               numbers[to_string(label)] = nb::cast<std::int64_t>(number);
+             self.source = data::with_renumbered_labels(self.source, std::move(numbers));
+           })
       .def("notes", [](const SourceHandle& self) { return to_texts(self.source->notes()); });
 
   nb::class_<PipelineHandle>(module, "Pipeline")

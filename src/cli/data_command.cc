@@ -76,6 +76,7 @@ int pack_data(const DataArguments& arguments) {
   options.threads = arguments.threads;
   options.shows_progress = data::launcher_rank() == 0;
   data::Catalog catalog = data::open_catalog(arguments.sources, arguments.root);
+  catalog.allow_unsupported(arguments.skip_bad, "--skip-bad");
   // A manifest's folder is not itself the source.
   if (catalog.is_from_folders) {
     for (const std::string& root : catalog.roots) data::require_outside(arguments.output, root);
@@ -95,8 +96,6 @@ int pack_data(const DataArguments& arguments) {
       fmt::format("left out {}, all listed in {}{}:", count_of(reasons.size(), "bad sample"),
                   arguments.output, data::kSkippedFile),
       reasons);
-  warn_with_list("these have less audio than their headers promise; what is there was packed:",
-                 outcome.audio_ending_early);
   print_data_text(describe_pack(arguments.output, outcome.description));
   return 0;
 }
@@ -143,7 +142,8 @@ int verify_data(const DataArguments& arguments) {
 void add_sources(CLI::App& command, DataArguments& arguments) {
   command
       .add_option("SRC", arguments.sources,
-                  "Folders, each perhaps as FIELD=FOLDER; or a CSV, TSV or JSON Lines manifest")
+                  "Folders, each perhaps as FIELD=FOLDER or classes=FOLDER; or a CSV, TSV or JSON "
+                  "Lines manifest")
       ->required();
   command.add_option("--root", arguments.root, "The folder that a manifest's paths start from");
 }

@@ -71,7 +71,7 @@ TEST(DataParsers, ADamagedWavFileNeverHasFewerBytesThanItsShape) {
   const std::string wav =
       "RIFF\x2C\0\0\0WAVEfmt \x10\0\0\0\1\0\2\0\x40\x1F\0\0\0\x7D\0\0\4\0\x10\0data\x08\0\0\0stuvwxyz"s;
   expect_to_survive_damage(wav, [](std::string_view file, Arena& arena) {
-    const Value value = read_audio(file, arena).value;
+    const Value value = read_audio(file, arena);
     EXPECT_EQ(value.layout.raw_bytes(), value.bytes.size());
   });
 }
@@ -98,7 +98,7 @@ TEST(DataParsers, QuotedCellsComeBackAsTheyWere) {
       line += '"';
     }
     std::vector<std::string> read;
-    ASSERT_TRUE(DelimitedText(line, ',').next_row(read));
+    ASSERT_TRUE(DelimitedText(line, {}).next_row(read));
     EXPECT_EQ(read, cells);
   }
 }

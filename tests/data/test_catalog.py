@@ -64,10 +64,10 @@ def test_class_folders_are_ordered_and_numbered_as_by_imagefolder(tmp_path):
 
 
 def test_clutter_is_left_out_and_mentioned(tmp_path):
-    write(tmp_path, "a/1.jpg", "b/2.jpg", "b/3.webp", "README.txt", "a/._1.jpg", ".git/x.jpg")
+    write(tmp_path, "a/1.jpg", "b/2.jpg", "b/3.xmp", "README.txt", "a/._1.jpg", ".git/x.jpg")
     with pytest.warns(UserWarning, match="left out") as notes:
         assert column(batches(tmp_path, 4), "key") == ["a/1", "b/2"]
-    assert any("3.webp" in str(note.message) for note in notes)
+    assert any("3.xmp" in str(note.message) for note in notes)
 
 
 def test_a_missing_partner_is_found_before_the_first_batch(tmp_path):
@@ -155,9 +155,7 @@ def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, text, cause):
     ("name", "cells", "note"),
     [
         ("label", ["dog", "cat", "Dog."], '"Dog." and "dog" are two classes'),
-        ("label", ["caf\u00e9", "cafe\u0301"], "different Unicode forms"),
-        ("label", ["\uac00", "\u1100\u1161"], "different Unicode forms"),
-        ("label", ["1", "2", "?"], 'names of classes, not numbers: line 4 has "."'),
+        ("label", ["cat", "\uff43\uff41\uff54"], "are two classes"),
         ("seconds", ["1", "#DIV/0!", "3"], "text, not numbers: line 3"),
         ("seconds", ["1,5", "2,25"], 'text, not numbers: line 2 has "1,5"'),
     ],

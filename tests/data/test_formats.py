@@ -164,6 +164,9 @@ def alone(path, tmp_path):
 @corpus("wav")
 def test_corpus_audio(tmp_path, path):
     folder = alone(path, tmp_path)
+    if "early-eof.wav" in path.name:
+        assert "is cut short" in refusal("pack", folder, "-o", tmp_path / "p")
+        return
     try:
         rate = soundfile.info(path).samplerate
     except soundfile.LibsndfileError:

@@ -29,7 +29,7 @@ void read_arrays(std::string_view input) {
 
 void read_sound(std::string_view input) {
   Arena arena;
-  touch(read_audio(input, arena).value.bytes);
+  touch(read_audio(input, arena).bytes);
 }
 
 void read_picture(std::string_view input) {

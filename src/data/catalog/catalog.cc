@@ -26,6 +26,16 @@ std::optional<Format> format_for(std::string_view extension) {
   return std::nullopt;
 }
 
+std::optional<Format> nearest_format(std::string_view extension) {
+  const std::string lower = lower_case(extension);
+  if (is_one_of(lower, {"mp3", "ogg", "opus", "m4a", "mp4", "aac", "aif", "aiff", "sph", "wma"}))
+    return Format::Audio;
+  if (is_one_of(lower, {"bmp", "gif", "webp", "tif", "tiff", "ppm", "pgm", "jfif", "heic", "avif"}))
+    return Format::Image;
+  if (is_one_of(lower, {"pt", "pkl", "h5"})) return Format::Npy;
+  return std::nullopt;
+}
+
 std::string default_field(std::string_view extension) {
   constexpr std::array<const char*, 5> kNames = {"array", "", "audio", "image", "text"};
   return kNames[static_cast<int>(format_for(extension).value_or(Format::Npz))];
@@ -75,11 +85,20 @@ Catalog::File& Catalog::add_file(std::string_view name, std::uint16_t root) {
   return files.back();
 }
 
+void Catalog::allow_unsupported(bool is_allowed, std::string_view option) {
+  if (unsupported.empty()) return;
+  if (!is_allowed)
+    fail("{}: has {}; convert such files to WAV, FLAC, JPEG or PNG, or leave them out with {}",
+         origin, unsupported, option);
+  notes.push_back("left out " + unsupported);
+}
+
 Catalog Catalog::subset(std::span<const std::size_t> samples) const {
   Catalog part{.origin = origin,
                .roots = roots,
                .roles = roles,
                .is_from_folders = is_from_folders,
+               .label_field = label_field,
                .classes = classes};
   for (const std::size_t sample : samples) {
     for (const File& file : files_of(sample)) {
@@ -87,6 +106,7 @@ Catalog Catalog::subset(std::span<const std::size_t> samples) const {
       copy = {copy.name_at, file.key_length, file.root, file.role};
     }
     part.sample_ends.push_back(part.files.size());
+    if (!segments.empty()) part.segments.push_back(segments[sample]);
   }
   for (const Column& column : columns) {
     part.columns.push_back({column.name, column.kind, column.type, column.holds_lists});

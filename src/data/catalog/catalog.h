@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/formats/audio.h"
 #include "data/formats/value.h"
 
 namespace stoker::data {
@@ -15,6 +16,8 @@ enum class Format : std::uint8_t { Npy, Npz, Audio, Image, Text };
 
 std::string_view extension_of(std::string_view path);  // Without the dot; may be empty.
 std::optional<Format> format_for(std::string_view extension);
+// For a file that holds data in a format which Stoker does not read: what it is most like.
+std::optional<Format> nearest_format(std::string_view extension);
 // The field's name when nothing else gives one. An npz file's members name its fields.
 std::string default_field(std::string_view extension);
 
@@ -55,8 +58,12 @@ struct Catalog {
   std::vector<File> files;
   std::vector<std::uint64_t> sample_ends;  // In `files`.
   std::vector<Column> columns;
+  std::vector<Segment> segments;  // Of each sample's audio, unless all of it is whole.
   bool is_from_folders = false;
-  std::vector<std::string> classes;
+  std::string label_field = "label";
+  std::vector<std::string> classes;  // A number that has no name has an empty one.
+  // Says which samples are missing for being in a format that Stoker does not read, if any are.
+  std::string unsupported;
   std::vector<std::string> notes;  // What was left out, or guessed.
 
   std::size_t size() const { return sample_ends.size(); }
@@ -69,11 +76,13 @@ struct Catalog {
 
   std::uint16_t role_number(const Role& role);
   File& add_file(std::string_view name, std::uint16_t root);
+  // Throws if samples are missing for their format, unless the user has chosen `option`.
+  void allow_unsupported(bool is_allowed, std::string_view option);
   Catalog subset(std::span<const std::size_t> samples) const;
 };
 
-// Each source is a folder or NAME=FOLDER, or the only one is a manifest, whose paths are relative
-// to `manifest_root` if that is given. Throws if there are no samples.
+// Each source is a folder, NAME=FOLDER or classes=FOLDER, or the only one is a manifest, whose
+// paths are relative to `manifest_root` if that is given. Throws if there are no samples.
 Catalog open_catalog(const std::vector<std::string>& sources,
                      const std::string& manifest_root = "");
 

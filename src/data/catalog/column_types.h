@@ -1,14 +1,14 @@
 #pragma once
 
+#include <span>
+
 #include "data/catalog/table.h"
 
 namespace stoker::data {
 
-// Adds a column of numbers, booleans or lists of numbers where every cell is one; otherwise of
-// text.
-void add_typed_column(const Table& table, const Table::Cells& cells, Catalog& catalog);
-
-// The same, but no cell may be missing, and names become the catalog's classes, in sorted order.
-void add_label_column(const Table& table, const Table::Cells& cells, Catalog& catalog);
+// Adds the columns that hold no paths. Each has numbers, booleans or lists of numbers if every
+// cell is one, and otherwise text; one may be the label.
+void add_columns(const Table& table, std::span<const Table::Cells* const> columns,
+                 const Table::Cells& paths, Catalog& catalog);
 
 }  // namespace stoker::data

@@ -61,6 +61,7 @@ FileSet::FileSet(Catalog catalog, Selection selection, Extras extras, std::size_
     : catalog_(std::move(catalog)), selection_(std::move(selection)), extras_(extras) {
   discover_fields(samples_to_try);
   choose_roles();
+  find_listed_lengths();
 }
 
 void FileSet::discover_fields(std::size_t samples_to_try) {
@@ -120,8 +121,54 @@ void FileSet::choose_roles() {
   }
 }
 
+void FileSet::find_listed_lengths() {
+  constexpr std::size_t kSamplesToTry = 8;
+  std::vector<std::pair<int, int>> pairs;
+  for (int field = 0; field < std::ssize(fields_); ++field) {
+    const FieldSummary& summary = fields_[field];
+    const int length = index_by_name(fields_, summary.name + "_length");
+    const bool varies = summary.kind == Kind::Audio || summary.smallest != summary.largest;
+    if (length >= 0 && field_roles_[length] == kImplied && is_tensor(summary.kind) && varies)
+      pairs.emplace_back(field, length);
+  }
+  if (pairs.empty()) return;
+  // A column that means something else is a fault of the manifest, and not of a few samples.
+  Arena arena;
+  LooseSample sample;
+  std::vector<Value> values(fields_.size());
+  for (const std::size_t index : spread_over(size(), kSamplesToTry)) {
+    try {
+      listed_lengths_.clear();
+      read(index, arena, sample, values);
+    } catch (const Error&) {
+      continue;  // It is reported when its turn comes.
+    }
+    listed_lengths_ = pairs;
+    require_true_lengths(index, values);
+  }
+  listed_lengths_ = pairs;
+}
+
+void FileSet::require_true_lengths(std::size_t index, std::span<const Value> values) const {
+  for (const auto& [field, length] : listed_lengths_) {
+    const Shape& shape = values[field].layout.shape;
+    const auto& [listed, bytes] = values[length];
+    const auto sizes =
+        std::span(shape.sizes).first(values[field].layout.kind == Kind::Audio ? 1 : shape.rank);
+    if (listed.type == Type::Int64 && listed.shape.rank == 0 &&
+        has(sizes, load<std::int64_t>(bytes.data())))
+      continue;
+    fail(
+        "{}: its column {} has the name under which batches give the true lengths of {}, and does "
+        "not match {}, of shape {}; rename the column, or leave it out with --drop (or a Loader's "
+        "fields=)",
+        catalog_.origin, fields_[length].name, fields_[field].name, catalog_.describe(index),
+        to_text(shape));
+  }
+}
+
 std::vector<std::string> FileSet::classes() const {
-  const int label = index_by_name(fields_, "label");
+  const int label = index_by_name(fields_, catalog_.label_field);
   const bool overridden = label >= 0 && field_roles_[label] != kImplied;
   return overridden ? std::vector<std::string>() : catalog_.classes;
 }
@@ -139,6 +186,7 @@ void FileSet::read(std::size_t index, Arena& arena, LooseSample& sample,
       fail("{}: its field {} is {}, and that of other samples is {}", catalog_.describe(index),
            usual.name, name_of(values[field].layout.kind), name_of(usual.kind));
   }
+  require_true_lengths(index, values);
   if (extras_ == Extras::Ignore || sample.values.size() == fields_.size()) return;
   for (const NamedValue& value : sample.values) {
     if (index_by_name(fields_, value.name) < 0)

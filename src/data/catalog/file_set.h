@@ -20,7 +20,7 @@ class FileSet {
   std::size_t size() const { return catalog_.size(); }
   const std::vector<FieldSummary>& fields() const { return fields_; }
   double bytes_per_sample() const { return bytes_per_sample_; }
-  // Empty unless `label` is numbered by them.
+  // Empty unless the label is numbered by them.
   std::vector<std::string> classes() const;
   // Of the file that holds a field, or kImplied.
   int role_of(int field) const { return field_roles_[field]; }
@@ -38,6 +38,8 @@ class FileSet {
   void discover_fields(std::size_t samples_to_try);
   void check_selection(const std::vector<std::string>& unwanted);
   void choose_roles();
+  void find_listed_lengths();
+  void require_true_lengths(std::size_t index, std::span<const Value> values) const;
 
   Catalog catalog_;
   Selection selection_;
@@ -45,6 +47,8 @@ class FileSet {
   std::vector<FieldSummary> fields_;
   std::vector<int> field_roles_;
   std::vector<bool> roles_to_read_;
+  // A field that is padded, and the manifest's column that has the name of its lengths.
+  std::vector<std::pair<int, int>> listed_lengths_;
   double bytes_per_sample_ = 0;
 };
 

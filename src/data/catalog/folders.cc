@@ -1,13 +1,14 @@
 #include "data/catalog/folders.h"
 
 #include <algorithm>
-#include <map>
+#include <array>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "data/catalog/parallel_trees.h"
+#include "data/catalog/suffixes.h"
 #include "data/catalog/walk.h"
-#include "data/common/checksum.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
 #include "data/common/lists.h"
@@ -18,16 +19,15 @@ namespace {
 
 using File = Catalog::File;
 
-constexpr std::size_t kMostSuffixFields = 64;
 constexpr std::size_t kMostSources = 10'000;
 
 std::string_view top_folder(std::string_view key) {
   return key.substr(0, key.find('/') == std::string_view::npos ? 0 : key.find('/'));
 }
 
-std::string_view without_suffix(std::string_view key) {
-  const std::string_view suffix = extension_of(key);
-  return suffix.empty() ? key : key.substr(0, key.size() - suffix.size() - 1);
+bool names_a_split(std::string_view folder) {
+  return is_one_of(lower_case(folder), {"train", "training", "val", "valid", "validation", "dev",
+                                        "eval", "test", "testing"});
 }
 
 // By class, then by folder, then by name as if its dot still followed.
@@ -51,14 +51,15 @@ class FolderReader {
     if (sources.size() > kMostSources) fail("there may be at most {} sources", kMostSources);
     catalog_.origin = join(sources, " + ");
     for (const std::string& source : sources) list(source);
-    note_unknown_files();
     if (catalog_.files.empty())
       fail("{}: has no npy, npz, wav, flac, jpg, png or txt files", catalog_.origin);
     assign_roles();
     group();
     settle_twins();
     drop_strays();
-    refuse_parallel_trees();
+    if (sources.size() == 1 && !has_classes_ && catalog_.files.size() == catalog_.size())
+      refuse_parallel_trees(catalog_);
+    account_for_other_files();
     add_labels();
     return std::move(catalog_);
   }
@@ -74,55 +75,56 @@ class FolderReader {
     const std::string root = resolved_path(folder);
     if (has(catalog_.roots, root)) fail("{}: is given twice", folder);
     catalog_.roots.push_back(root);
-    root_fields_.push_back(named ? source.substr(0, equals) : "");
+    const bool holds_classes = named && source.starts_with("classes=");
+    has_classes_ |= holds_classes;
+    root_fields_.push_back(named && !holds_classes ? source.substr(0, equals) : "");
     const std::vector<std::string> folders = walk_folder(root, [&](std::string_view name) {
       if (format_for(extension_of(name))) {
         catalog_.add_file(name, catalog_.roots.size() - 1);
-      } else if (unknown_count_++ == 0 || name < unknown_example_) {
-        unknown_example_ = name;
+      } else {
+        others_.add_file(name, 0);
       }
     });
     top_folders_.insert(top_folders_.end(), folders.begin(), folders.end());
   }
 
-  void note_unknown_files() {
-    if (unknown_count_ == 0) return;
-    catalog_.notes.push_back(
-        fmt::format("left out {} of a kind that Stoker does not read, such as {}",
-                    count_of(unknown_count_, "file"), unknown_example_));
+  // Whether it is a sample like the others, such as a WebP among JPEGs, and no copy of one.
+  bool is_missed_sample(const File& other) const {
+    const std::optional<Format> format = nearest_format(extension_of(others_.name(other)));
+    const std::string_view key = others_.key(other);
+    const auto is_alike = [&](const Role& role) { return role.format == format; };
+    if (format == Format::Npy ||
+        std::none_of(catalog_.roles.begin(), catalog_.roles.end(), is_alike) ||
+        (!contains(key, "/") && contains(catalog_.key(catalog_.files[0]), "/")))
+      return false;
+    const auto is_known = [&](std::string_view wanted) {
+      const auto next = std::partition_point(
+          catalog_.files.begin(), catalog_.files.end(),
+          [&](const File& file) { return compare_keys(catalog_.key(file), wanted) < 0; });
+      return next != catalog_.files.end() && catalog_.key(*next) == wanted;
+    };
+    return !is_known(key) && !is_known(key.substr(0, key.rfind('.')));
   }
 
-  // The `mel` of 0001.mel.npy names a field. The `7` of cat.7.jpg and the hash in a.rf.e3b0.jpg do
-  // not: a field's suffix is a word that many samples have.
-  std::vector<std::string> field_suffixes() const {
-    std::map<std::string_view, std::size_t> counts;
-    std::vector<std::uint64_t> stems;
-    for (const File& file : catalog_.files) {
-      const std::string_view key = catalog_.key(file);
-      const std::string_view suffix = extension_of(key);
-      if (suffix.empty() || std::isalpha(static_cast<unsigned char>(suffix[0])) == 0) continue;
-      ++counts[suffix];
-      stems.push_back(checksum(without_suffix(key)));
+  void account_for_other_files() {
+    std::array<std::size_t, 2> counts{};
+    std::array<std::string_view, 2> examples;
+    for (const File& other : others_.files) {
+      const int is_missed = is_missed_sample(other) ? 1 : 0;
+      if (counts[is_missed]++ == 0 || others_.name(other) < examples[is_missed])
+        examples[is_missed] = others_.name(other);
     }
-    std::sort(stems.begin(), stems.end());
-    const std::size_t stem_count = std::unique(stems.begin(), stems.end()) - stems.begin();
-    std::size_t plain = 0;
-    for (const File& file : catalog_.files) {
-      const std::string_view key = catalog_.key(file);
-      plain += format_for(extension_of(catalog_.name(file))) != Format::Text &&
-               !std::binary_search(stems.begin(), stems.begin() + stem_count, checksum(key)) &&
-               !counts.contains(extension_of(key));
-    }
-    std::vector<std::string> suffixes;
-    for (const auto& [suffix, count] : counts) {
-      if (2 * count >= stem_count && 8 * count >= plain) suffixes.emplace_back(suffix);
-    }
-    if (suffixes.size() > kMostSuffixFields) suffixes.clear();
-    return suffixes;
+    if (counts[0] > 0)
+      catalog_.notes.push_back(
+          fmt::format("left out {} of a kind that Stoker does not read, such as {}",
+                      count_of(counts[0], "file"), examples[0]));
+    if (counts[1] > 0)
+      catalog_.unsupported = fmt::format("{} in a format that Stoker does not read, such as {}",
+                                         count_of(counts[1], "sample"), examples[1]);
   }
 
   void assign_roles() {
-    const std::vector<std::string> suffixes = field_suffixes();
+    const std::vector<std::string> suffixes = find_field_suffixes(catalog_);
     for (File& file : catalog_.files) {
       const std::string_view extension = extension_of(catalog_.name(file));
       Role role{format_for(extension).value_or(Format::Text), default_field(extension)};
@@ -226,24 +228,6 @@ class FolderReader {
     group();
   }
 
-  // data/wav/1.wav and data/npz/1.npz would pass for two classes.
-  void refuse_parallel_trees() const {
-    if (catalog_.roots.size() != 1 || catalog_.files.size() != catalog_.size()) return;
-    const File& first = catalog_.files.front();
-    const std::string_view top = top_folder(catalog_.key(first));
-    if (top.empty()) return;
-    for (const File& file : catalog_.files) {
-      const std::string_view other = top_folder(catalog_.key(file));
-      if (other.empty() || file.role == first.role ||
-          catalog_.key(file).substr(other.size()) != catalog_.key(first).substr(top.size()))
-        continue;
-      fail(
-          "{0}: its folders {1} and {2} hold parts of the same samples; give them as separate "
-          "sources: {0}/{1} {0}/{2}",
-          catalog_.origin, top, other);
-    }
-  }
-
   void add_labels() {
     const auto is_at_top = [&](const File& file) { return !contains(catalog_.key(file), "/"); };
     const auto loose = std::find_if(catalog_.files.begin(), catalog_.files.end(), is_at_top);
@@ -252,6 +236,14 @@ class FolderReader {
         catalog_.notes.push_back(
             fmt::format("folders give no labels here, since {} is in none", catalog_.name(*loose)));
       return;
+    }
+    if (!has_classes_ && top_folders_.size() > 1 &&
+        std::all_of(top_folders_.begin(), top_folders_.end(), names_a_split)) {
+      std::sort(top_folders_.begin(), top_folders_.end());
+      fail(
+          "{0}: its folders {1} seem to be sets of their own, and would be mixed and taken for "
+          "classes; give one of them, or if they are classes, {2}",
+          catalog_.origin, join(top_folders_, ", "), shell_quote("classes=" + catalog_.origin));
     }
     std::vector<std::string>& classes = catalog_.classes = top_folders_;
     std::sort(classes.begin(), classes.end());
@@ -269,8 +261,8 @@ class FolderReader {
   Catalog catalog_{.is_from_folders = true};
   std::vector<std::string> root_fields_;
   std::vector<std::string> top_folders_;
-  std::size_t unknown_count_ = 0;
-  std::string unknown_example_;
+  bool has_classes_ = false;  // The user says so.
+  Catalog others_;            // Files of kinds that Stoker does not read.
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "data/catalog/column_types.h"
+#include "data/catalog/segments.h"
 #include "data/catalog/table.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
@@ -19,7 +20,8 @@ constexpr std::size_t kRowsToTry = 20;
 struct PathColumn {
   const Column* cells;
   std::uint16_t root;
-  std::string field;  // Empty where the files' kind names it.
+  std::string suffix;  // Where the cells have none.
+  std::string field;   // Empty where the files' kind names it.
 };
 
 Table load_table(const std::string& path, const std::vector<std::string>& folders) {
@@ -48,6 +50,33 @@ std::optional<std::string> folder_holding(const Column& cells,
   return std::nullopt;
 }
 
+// Each kind of file that the names have is a field, as files that share a key are in a folder.
+std::vector<PathColumn> place_bare_names(const Table& table, Catalog& catalog) {
+  std::vector<BareNames::Place> places = table.bare.places;
+  // Beside train.csv, the folders train and test may well use the same names.
+  const std::string_view own = file_name(catalog.origin);
+  const auto is_elsewhere = [&](const BareNames::Place& place) {
+    return !file_name(place.folder).starts_with(own.substr(0, own.find('.')));
+  };
+  if (!std::all_of(places.begin(), places.end(), is_elsewhere)) std::erase_if(places, is_elsewhere);
+
+  std::vector<PathColumn> found;
+  for (const BareNames::Place& place : places) {
+    for (const PathColumn& earlier : found) {
+      if (format_for(extension_of(earlier.suffix)) != format_for(extension_of(place.suffix)))
+        continue;
+      fail(
+          "its names have no suffix, and could mean {}/*{} or {}/*{}; write the paths in full, or "
+          "name the folder with --root (or a Loader's root=)",
+          catalog.roots[earlier.root], earlier.suffix, place.folder, place.suffix);
+    }
+    found.push_back({&table.columns[table.bare.column].text,
+                     static_cast<std::uint16_t>(catalog.roots.size()), place.suffix});
+    catalog.roots.push_back(place.folder);
+  }
+  return found;
+}
+
 std::vector<PathColumn> find_path_columns(const Table& table,
                                           const std::vector<std::string>& folders,
                                           Catalog& catalog) {
@@ -64,11 +93,10 @@ std::vector<PathColumn> find_path_columns(const Table& table,
           fmt::format("column {} is kept as text, since its files were not found", missing->name));
     }
   }
-  if (found.empty() && missing == nullptr)
-    fail("lists no files; a manifest needs a column of paths that end in .wav, .jpg or the like");
+  if (found.empty() && missing == nullptr) refuse_for_lack_of_files();
   if (found.empty())
-    fail("line {}: {} is not in {}; say where the files are with --root", table.lines[0],
-         missing->at(0).bytes, join(folders, " or "));
+    fail("line {}: {} is not in {}; say where the files are with --root (or a Loader's root=)",
+         table.lines[0], missing->at(0).bytes, join(folders, " or "));
 
   const auto kind = [](const PathColumn& column) {
     return default_field(extension_of(column.cells->at(0).bytes));
@@ -87,6 +115,7 @@ std::vector<PathColumn> find_path_columns(const Table& table,
 void add_listed_file(const PathColumn& column, std::size_t row, Catalog& catalog) {
   std::string name(column.cells->at(row).bytes);
   if (name.empty()) fail("has no {}", column.cells->name);
+  name += column.suffix;
   if (contains(name, "\\") || !is_ascii(name)) {
     const std::string found = find_listed_file(catalog.roots[column.root], name);
     if (!found.empty()) name = found;
@@ -101,43 +130,27 @@ void add_listed_file(const PathColumn& column, std::size_t row, Catalog& catalog
   catalog.add_file(name, column.root).role = role;
 }
 
+// pandas writes its row numbers under no name.
+bool is_clutter(const Table& table, const Column& cells) {
+  if (!cells.name.empty() && !cells.name.starts_with("Unnamed: ")) return false;
+  return cells.bytes.empty() ||
+         (table.has_names && (&cells == &table.columns[0].text || !cells.name.empty()) &&
+          !holds_paths(cells));
+}
+
 void name_columns(Table& table) {
-  // pandas writes its row numbers under no name.
-  std::erase_if(table.columns, [&](const Table::Cells& cells) {
-    const bool unnamed = cells.text.name.empty() || cells.text.name.starts_with("Unnamed: ");
-    return unnamed && (cells.text.bytes.empty() || (table.has_names && !holds_paths(cells.text)));
-  });
+  for (std::size_t index = table.columns.size(); index-- > 0;) {
+    if ((table.bare && index == table.bare.column) || !is_clutter(table, table.columns[index].text))
+      continue;
+    table.columns.erase(table.columns.begin() + index);
+    if (index < table.bare.column) --table.bare.column;
+  }
   for (std::size_t index = 0; index < table.columns.size(); ++index) {
     Column& column = table.columns[index].text;
     if (column.name.empty()) column.name = fmt::format("column{}", index + 1);
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
       if (table.columns[earlier].text.name == column.name) fail("has two columns {}", column.name);
     }
-  }
-}
-
-// With no header, a single column beside the paths is the label, or the text if it has sentences.
-void add_columns(const Table& table, const std::vector<const Table::Cells*>& others,
-                 Catalog& catalog) {
-  for (const Table::Cells* cells : others) {
-    const Column& text = cells->text;
-    const bool is_alone = !table.has_names && others.size() == 1;
-    const bool has_sentences =
-        static_cast<std::size_t>(std::count(text.bytes.begin(), text.bytes.end(), ' ')) >=
-        2 * text.ends.size();
-    const bool is_label = is_alone
-                              ? !has_sentences
-                              : is_one_of(lower_case(text.name), {"label", "class", "category"});
-    if (is_label && catalog.classes.empty()) {
-      add_label_column(table, *cells, catalog);
-    } else {
-      add_typed_column(table, *cells, catalog);
-    }
-    std::string& name = catalog.columns.back().name;
-    if (is_alone) name = is_label ? "label" : "text";
-    if (lower_case(name) == "label") name = "label";
-    if (name == "offset")
-      catalog.notes.emplace_back("files are read whole: the column offset does not cut them");
   }
 }
 
@@ -151,7 +164,8 @@ Catalog read_manifest(const std::string& path, const std::string& root) {
   Table table = load_table(path, folders);
   name_columns(table);
   Catalog catalog{.origin = path, .notes = table.notes};
-  const std::vector<PathColumn> paths = find_path_columns(table, folders, catalog);
+  const std::vector<PathColumn> paths =
+      table.bare ? place_bare_names(table, catalog) : find_path_columns(table, folders, catalog);
   for (std::size_t row = 0; row < table.lines.size(); ++row) {
     about(fmt::format("line {}", table.lines[row]), [&] {
       for (const PathColumn& column : paths) add_listed_file(column, row, catalog);
@@ -160,11 +174,14 @@ Catalog read_manifest(const std::string& path, const std::string& root) {
   }
 
   std::vector<const Table::Cells*> others;
+  const Table::Cells* first_paths = nullptr;
   for (const Table::Cells& cells : table.columns) {
     const auto is_it = [&](const PathColumn& column) { return column.cells == &cells.text; };
     if (std::none_of(paths.begin(), paths.end(), is_it)) others.push_back(&cells);
+    if (is_it(paths[0])) first_paths = &cells;
   }
-  add_columns(table, others, catalog);
+  add_columns(table, others, *first_paths, catalog);
+  find_segments(table.lines, catalog);
   return catalog;
 }
 

@@ -15,8 +15,9 @@ namespace {
 
 class SampleCollector {
  public:
-  SampleCollector(const Selection& selection, Arena& arena, LooseSample& sample)
-      : selection_(selection), arena_(arena), sample_(sample) {}
+  SampleCollector(const Selection& selection, const Segment* segment, Arena& arena,
+                  LooseSample& sample)
+      : selection_(selection), segment_(segment), arena_(arena), sample_(sample) {}
 
   bool wanted(std::string_view name) {
     if (selection_.wants(name)) return true;
@@ -35,11 +36,29 @@ class SampleCollector {
       imply("sample_rate", {{.type = Type::Int64}, arena_.keep(bytes_of(sample_rate_))});
   }
 
+  // A manifest's column of this name takes the place of the file's own rate.
+  void require_listed_rate() const {
+    const int listed = index_by_name(sample_.values, "sample_rate");
+    if (listed < 0 || sample_.values[listed].role != kImplied) return;
+    const auto& [layout, bytes] = sample_.values[listed].value;
+    if (layout.shape.rank > 0 || (layout.type != Type::Int64 && layout.type != Type::Float64))
+      return;
+    const double rate =
+        layout.type == Type::Int64 ? load<std::int64_t>(bytes.data()) : load<double>(bytes.data());
+    if (rate != sample_rate_)
+      fail(
+          "has a sample rate of {}, and the manifest's column sample_rate says {}; mend or rename "
+          "that column",
+          sample_rate_, rate);
+  }
+
   void read_file(const std::string& path, const Role& role, int number) {
     if (role.format == Format::Npz) return read_members(InputFile(path), number);
     const bool is_wanted = wanted(role.field);
     if (!is_wanted && (role.format != Format::Audio || !selection_.wants("sample_rate"))) return;
-    const Value value = decode(InputFile(path).read_all(arena_), role);
+    const Value value = role.format == Format::Audio
+                            ? read_sound(InputFile(path))
+                            : decode(InputFile(path).read_all(arena_), role);
     if (is_wanted) add(role.field, value, number);
   }
 
@@ -47,11 +66,16 @@ class SampleCollector {
   Value decode(std::string_view bytes, const Role& role) {
     if (role.format == Format::Image) return read_image(bytes);
     if (role.format == Format::Text) return byte_string(Kind::Text, read_text(bytes, arena_));
-    if (role.format == Format::Npy) return read_array(role.field, bytes);
-    const Audio audio = read_audio(bytes, arena_);
-    sample_.audio_ends_early |= audio.ends_early;
-    if (sample_rate_ == 0) sample_rate_ = audio.value.layout.sample_rate;
-    return audio.value;
+    return read_array(role.field, bytes);
+  }
+
+  Value read_sound(const InputFile& file) {
+    const Value audio = segment_ != nullptr ? read_audio(file, *segment_, arena_)
+                                            : read_audio(file.read_all(arena_), arena_);
+    if (sample_rate_ != 0) return audio;
+    sample_rate_ = audio.layout.sample_rate;
+    require_listed_rate();
+    return audio;
   }
 
   Value read_array(std::string_view name, std::string_view bytes) {
@@ -90,6 +114,7 @@ class SampleCollector {
   }
 
   const Selection& selection_;
+  const Segment* segment_;
   Arena& arena_;
   LooseSample& sample_;
   std::int64_t sample_rate_ = 0;
@@ -105,8 +130,8 @@ void read_loose_sample(const Catalog& catalog, std::size_t index, const Selectio
                        const std::vector<bool>& roles, Arena& arena, LooseSample& sample) {
   sample.values.clear();
   sample.unwanted.clear();
-  sample.audio_ends_early = false;
-  SampleCollector collector(selection, arena, sample);
+  const Segment* segment = catalog.segments.empty() ? nullptr : &catalog.segments[index];
+  SampleCollector collector(selection, segment, arena, sample);
   const auto add_columns = [&] {
     for (const Column& column : catalog.columns) collector.imply(column.name, column.at(index));
   };

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/catalog/catalog.h"
+#include "data/catalog/listed_files.h"
 
 namespace stoker::data {
 
@@ -16,23 +16,21 @@ struct Table {
     // What JSON says of them. In CSV all is untyped.
     bool has_strings = false;
     bool has_lists = false;
+    bool is_transcript = false;
   };
 
   std::vector<Cells> columns;
   std::vector<std::uint32_t> lines;  // Of each row.
   bool has_names = true;
-  bool has_decimal_commas = false;
+  char delimiter = '\0';  // None in JSON.
+  BareNames bare;
   std::vector<std::string> notes;
 };
 
-// Whether a cell ends as a media file's name does, be it of a kind that Stoker reads or not.
-bool looks_like_path(std::string_view cell);
-
-// The file that `cell` names under `folder`, allowing for Windows separators and either
-// Unicode form; or empty.
-std::string find_listed_file(const std::string& folder, std::string_view cell);
-
 // Where the paths exist in one of `folders`, that helps to tell the delimiter.
 Table read_table(std::string_view text, const std::vector<std::string>& folders);
+
+void check_width(std::size_t columns);
+[[noreturn]] void refuse_for_lack_of_files();
 
 }  // namespace stoker::data

@@ -7,33 +7,10 @@
 
 #include "base/units.h"
 #include "data/common/fail.h"
+#include "data/formats/wav.h"
 
 namespace stoker::data {
 namespace {
-
-struct WavChunks {
-  std::string_view format;
-  std::string_view data;
-  bool ends_early = false;
-};
-
-WavChunks find_wav_chunks(std::string_view file) {
-  WavChunks chunks;
-  if (file.size() < 12 || !file.starts_with("RIFF") || file.substr(8, 4) != "WAVE") return chunks;
-  for (std::size_t at = 12; at + 8 <= file.size();) {
-    const std::size_t size = load<std::uint32_t>(&file[at + 4]);
-    const std::string_view body = file.substr(at + 8, size);
-    if (file.substr(at, 4) == "fmt ") chunks.format = body;
-    if (file.substr(at, 4) == "data") {
-      constexpr std::size_t kUnknownLength = 0x7FFF0000;  // And above: it was written to a pipe.
-      chunks.data = body;
-      chunks.ends_early = body.size() < size && size < kUnknownLength;
-      break;
-    }
-    at += 8 + size + size % 2;
-  }
-  return chunks;
-}
 
 Layout audio_layout(Type type, std::uint32_t rate, std::uint64_t frames, std::uint32_t channels) {
   Layout layout{Kind::Audio, type, rate};
@@ -43,8 +20,8 @@ Layout audio_layout(Type type, std::uint32_t rate, std::uint64_t frames, std::ui
 }
 
 // Most audio is WAV whose samples are already as we want them, and needs no copy.
-std::optional<Value> read_plain_wav(const WavChunks& chunks) {
-  if (chunks.format.size() < 16 || chunks.data.empty()) return std::nullopt;
+std::optional<Value> read_plain_wav(std::string_view file, const WavChunks& chunks) {
+  if (chunks.data_size == 0) return std::nullopt;
   const int encoding = load<std::uint16_t>(chunks.format.data());
   const std::uint32_t channels = load<std::uint16_t>(&chunks.format[2]);
   const auto rate = load<std::int32_t>(&chunks.format[4]);
@@ -53,16 +30,18 @@ std::optional<Value> read_plain_wav(const WavChunks& chunks) {
   const bool is_int16 = encoding == 1 && bits == 16;
   if (!is_int16 && (encoding != 3 || bits != 32)) return std::nullopt;
   if (channels == 0 || rate <= 0 || frame_bytes != channels * bits / 8) return std::nullopt;
-  const std::size_t frames = chunks.data.size() / frame_bytes;
+  const std::size_t frames = chunks.data_size / frame_bytes;
   return Value{audio_layout(is_int16 ? Type::Int16 : Type::Float32, rate, frames, channels),
-               chunks.data.substr(0, frames * frame_bytes)};
+               file.substr(chunks.data_at, frames * frame_bytes)};
 }
 
-struct MemoryStream {
-  std::string_view bytes;
+struct AudioStream {
+  AudioBytes bytes;
+  // Where a streamed WAV file's length belongs. libsndfile would take a zero there at its word.
+  std::optional<sf_count_t> unknown_length_at;
   sf_count_t position = 0;
 
-  static MemoryStream& of(void* self) { return *static_cast<MemoryStream*>(self); }
+  static AudioStream& of(void* self) { return *static_cast<AudioStream*>(self); }
   static sf_count_t length(void* self) { return of(self).bytes.size(); }
   static sf_count_t tell(void* self) { return of(self).position; }
 
@@ -73,11 +52,19 @@ struct MemoryStream {
     return of(self).position = target;
   }
 
-  static sf_count_t read(void* into, sf_count_t count, void* self) {
-    if (count <= 0 || tell(self) >= length(self)) return 0;
-    const sf_count_t copied = of(self).bytes.copy(static_cast<char*>(into), count, tell(self));
-    of(self).position += copied;
-    return copied;
+  static sf_count_t read(void* into, sf_count_t count, void* self) try {
+    if (count <= 0) return 0;
+    AudioStream& stream = of(self);
+    const sf_count_t start = stream.position;
+    stream.position += stream.bytes.copy(static_cast<char*>(into), count, start);
+    if (const auto field = stream.unknown_length_at) {
+      for (sf_count_t at = std::max(start, *field); at < std::min(stream.position, *field + 4);
+           ++at)
+        static_cast<char*>(into)[at - start] = '\xFF';
+    }
+    return stream.position - start;
+  } catch (const Error&) {
+    return 0;  // It cannot pass through C. Too few frames then decode.
   }
 };
 
@@ -102,38 +89,88 @@ sf_count_t read_frames(SNDFILE* sound, Type type, void* into, sf_count_t frames)
   }
 }
 
-Value read_with_libsndfile(std::string_view file, Arena& arena) {
-  SF_VIRTUAL_IO calls{MemoryStream::length, MemoryStream::seek, MemoryStream::read, nullptr,
-                      MemoryStream::tell};
-  MemoryStream stream{file};
-  SF_INFO info{};
-  const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound(
-      sf_open_virtual(&calls, SFM_READ, &info, &stream), sf_close);
-  if (!sound) fail("cannot be read as audio: {}", sf_error_number(sf_error(nullptr)));
+class Sound {
+ public:
+  Sound(const AudioBytes& file, const std::optional<WavChunks>& chunks) : stream_{file} {
+    if (file.size() == 0) fail("is empty");
+    if (chunks && chunks->is_streamed) stream_.unknown_length_at = chunks->data_at - 4;
+    SF_VIRTUAL_IO calls{AudioStream::length, AudioStream::seek, AudioStream::read, nullptr,
+                        AudioStream::tell};
+    sound_.reset(sf_open_virtual(&calls, SFM_READ, &info_, &stream_));
+    if (!sound_) fail("cannot be read as audio: {}", sf_error_number(sf_error(nullptr)));
+    if (info_.frames == SF_COUNT_MAX) fail("does not say how long it is; encode it again");
+    // Even silence takes FLAC ten bytes for each block of at most 65,535 frames.
+    constexpr std::uint64_t kMostFramesPerByte = 8192;
+    if (info_.frames / kMostFramesPerByte > file.size())
+      fail("is damaged or cut short: it is too small for its {} frames", info_.frames);
+  }
+  explicit Sound(const InputFile& file)
+      : Sound(AudioBytes(file), find_wav_chunks(AudioBytes(file))) {}
 
-  const Type type = type_for_subformat(info.format);
-  if (info.frames == SF_COUNT_MAX) fail("does not say how long it is; encode it again");
-  const Layout layout = audio_layout(type, info.samplerate, info.frames, info.channels);
-  if (layout.raw_bytes() > kLargestValue)
-    fail("decodes to more than the limit of {}", format_bytes(kLargestValue));
-  // Even silence takes FLAC ten bytes for each block of at most 65,535 frames.
-  constexpr std::uint64_t kMostFramesPerByte = 8192;
-  if (info.frames / kMostFramesPerByte > file.size())
-    fail("is damaged or cut short: it is too small for its {} frames", info.frames);
-  char* samples = arena.take(layout.raw_bytes());
-  const sf_count_t frames = read_frames(sound.get(), type, samples, info.frames);
-  if (frames != info.frames || sf_error(sound.get()) != SF_ERR_NO_ERROR)
-    fail("is damaged or cut short: {} of its {} frames decode", frames, info.frames);
-  return {layout, {samples, layout.raw_bytes()}};
-}
+  AudioLength length() const { return {info_.frames, info_.samplerate}; }
+
+  Value read(sf_count_t first, sf_count_t count, Arena& arena) {
+    const Type type = type_for_subformat(info_.format);
+    const Layout layout = audio_layout(type, info_.samplerate, count, info_.channels);
+    if (layout.raw_bytes() > kLargestValue)
+      fail("decodes to more than the limit of {}", format_bytes(kLargestValue));
+    if (first > 0 && sf_seek(sound_.get(), first, SEEK_SET) != first)
+      fail("is damaged or cut short: its frame {} cannot be reached", first);
+    char* samples = arena.take(layout.raw_bytes());
+    const sf_count_t frames = read_frames(sound_.get(), type, samples, count);
+    if (frames != count || sf_error(sound_.get()) != SF_ERR_NO_ERROR)
+      fail("is damaged or cut short: {} of its {} frames decode", frames, count);
+    return {layout, {samples, layout.raw_bytes()}};
+  }
+
+ private:
+  AudioStream stream_;
+  SF_INFO info_{};
+  std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
+};
 
 }  // namespace
 
-Audio read_audio(std::string_view file, Arena& arena) {
-  if (file.empty()) fail("is empty");
-  const WavChunks chunks = find_wav_chunks(file);
-  const std::optional<Value> plain = read_plain_wav(chunks);
-  return {plain ? *plain : read_with_libsndfile(file, arena), chunks.ends_early};
+double Segment::frames_per_unit(const AudioLength& audio) const {
+  return units_per_second == kInFrames ? 1 : audio.sample_rate / units_per_second;
 }
+
+bool Segment::fits(const AudioLength& audio) const {
+  constexpr double kRoundingSeconds = 0.05;
+  constexpr double kRoundingShare = 0.05;
+  const double scale = frames_per_unit(audio);
+  if (std::round(start * scale) >= audio.frames) return start == 0 && std::isinf(end);
+  if (std::isinf(end)) return true;
+  const double slack =
+      std::min(kRoundingSeconds * units_per_second, kRoundingShare * (end - start));
+  return std::round((end - slack) * scale) <= audio.frames;
+}
+
+Value read_audio(std::string_view file, Arena& arena) {
+  const AudioBytes bytes(file);
+  const std::optional<WavChunks> chunks = find_wav_chunks(bytes);
+  if (const auto plain = chunks ? read_plain_wav(file, *chunks) : std::nullopt) return *plain;
+  Sound sound(bytes, chunks);
+  return sound.read(0, sound.length().frames, arena);
+}
+
+Value read_audio(const InputFile& file, const Segment& segment, Arena& arena) {
+  Sound sound(file);
+  const AudioLength audio = sound.length();
+  const double scale = segment.frames_per_unit(audio);
+  if (!segment.fits(audio))
+    fail("has no segment from {:.10g} to {:.10g}: it ends at {:.10g} {}", segment.start,
+         segment.end, audio.frames / scale,
+         segment.units_per_second == Segment::kInFrames ? "frames"
+         : segment.units_per_second == 1                ? "s"
+                                                        : "ms");
+  const double first = std::round(segment.start * scale);
+  const double end = segment.keeps_length
+                         ? first + std::round((segment.end - segment.start) * scale)
+                         : std::round(segment.end * scale);
+  return sound.read(first, std::min<double>(end, audio.frames) - first, arena);
+}
+
+AudioLength measure_audio(const InputFile& file) { return Sound(file).length(); }
 
 }  // namespace stoker::data

@@ -7,33 +7,32 @@
 
 namespace stoker::data {
 
-bool DelimitedText::ends_cell(char c) const {
-  return c == delimiter_ || c == '\n' || c == '\r' || (delimiter_ == ' ' && c == '\t');
+bool DelimitedText::ends_cell(char c, bool is_last) const {
+  const char delimiter = dialect_.delimiter;
+  return c == '\n' || c == '\r' ||
+         (!is_last && (c == delimiter || (delimiter == ' ' && c == '\t')));
 }
 
 void DelimitedText::skip_blanks(std::string_view& text) const {
-  while (text.starts_with(' ') || (delimiter_ != '\t' && text.starts_with('\t')))
+  while (text.starts_with(' ') || (dialect_.delimiter != '\t' && text.starts_with('\t')))
     text.remove_prefix(1);
 }
 
-// Transcripts in tab- or bar-separated files often start with a quotation mark that quotes nothing.
-// There a quoted cell must end on its own line, so that it cannot swallow the rows after it.
-bool DelimitedText::take_quoted(std::string& cell) {
-  const bool may_span_lines = delimiter_ == ',' || delimiter_ == ';';
+// False if more follows the closing mark, as in a transcript that merely starts with a quotation.
+bool DelimitedText::take_quoted(std::string& cell, bool is_last) {
   std::string_view rest = rest_.substr(1);
   while (true) {
-    const std::size_t stop = rest.find_first_of(may_span_lines ? "\"" : "\"\r\n");
-    if (stop == std::string_view::npos && may_span_lines)
-      fail("line {} opens a quotation that never closes", line_);
-    if (stop == std::string_view::npos || rest[stop] != '"') return false;
+    const std::size_t stop = rest.find('"');
+    if (stop == std::string_view::npos) fail("line {} opens a quotation that never closes", line_);
     cell += rest.substr(0, stop);
     rest.remove_prefix(stop + 1);
     if (!rest.starts_with('"')) break;
     cell += '"';
     rest.remove_prefix(1);
   }
-  if (delimiter_ != ' ') skip_blanks(rest);
-  if (!rest.empty() && !ends_cell(rest.front())) return false;
+  if (dialect_.delimiter != ' ' || is_last) skip_blanks(rest);
+  if (!rest.empty() && !ends_cell(rest.front(), is_last)) return false;
+  met_doubled_quotes_ |= contains(cell, "\"");
   line_ += std::count(cell.begin(), cell.end(), '\n');
   for (std::size_t at = 0; (at = cell.find("\r\n", at)) != std::string::npos;) cell.erase(at, 1);
   rest_ = rest;
@@ -46,12 +45,14 @@ void DelimitedText::take_row(std::vector<std::string>& cells) {
   while (true) {
     skip_blanks(rest_);
     std::string& cell = cells.emplace_back();
-    if (!rest_.starts_with('"') || !take_quoted(cell)) {
+    const bool is_last = cells.size() == dialect_.most_cells;
+    if (!dialect_.quotes_wrap_cells || !rest_.starts_with('"') || !take_quoted(cell, is_last)) {
       const std::size_t length =
-          std::find_if(rest_.begin(), rest_.end(), [&](char c) { return ends_cell(c); }) -
+          std::find_if(rest_.begin(), rest_.end(), [&](char c) { return ends_cell(c, is_last); }) -
           rest_.begin();
       cell = trim(rest_.substr(0, length));
       rest_.remove_prefix(length);
+      met_bare_quotes_ |= contains(cell, "\"");
     }
     if (rest_.empty()) return;
     const bool ends_row = rest_.front() == '\n' || rest_.front() == '\r';

@@ -1,50 +1,41 @@
 #include "data/formats/text.h"
 
-#include <iconv.h>
+#include <rapidjson/encodedstream.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "data/common/fail.h"
-#include "data/formats/json.h"
 
 namespace stoker::data {
-namespace {
-
-std::string_view from_utf16(std::string_view file, Arena& arena) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (converter == reinterpret_cast<iconv_t>(-1)) throw system_error("cannot convert UTF-16");
-  std::size_t left = file.size();
-  std::size_t room = 2 * file.size();
-  char* in = const_cast<char*>(file.data());
-  char* const start = arena.take(room);
-  char* out = start;
-  iconv(converter, &in, &left, &out, &room);
-  iconv_close(converter);
-  if (left != 0) fail("is not valid UTF-16 text");
-  return {start, out};
-}
-
-}  // namespace
 
 std::string_view read_text(std::string_view file, Arena& arena) {
-  if (file.starts_with("\xFF\xFE") || file.starts_with("\xFE\xFF")) return from_utf16(file, arena);
-  if (file.starts_with("\xEF\xBB\xBF")) file.remove_prefix(3);
-  const auto is_text = [](std::string_view text) {
-    return is_utf8(text) && text.find('\0') == std::string_view::npos;
-  };
-  if (is_text(file)) return file;
-  const std::vector<std::string_view> lines = split(file, '\n');
-  fail("line {} is not UTF-8 text; save the file as UTF-8",
-       std::find_if_not(lines.begin(), lines.end(), is_text) - lines.begin() + 1);
+  using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<char32_t>, rapidjson::UTF8<>>;
+  // The library looks at four bytes to begin with, and ends at a zero.
+  const std::string padded = std::string(file).append(4, '\0');
+  rapidjson::MemoryStream bytes(padded.data(), padded.size());
+  rapidjson::AutoUTFInputStream<char32_t, rapidjson::MemoryStream> in(bytes);
+  char* const start = arena.take(2 * padded.size());
+  rapidjson::InsituStringStream out(start);
+  out.PutBegin();
+  bool is_valid = true;
+  while (is_valid && in.Peek() != 0) is_valid = Transcoder::Transcode(in, out);
+  const std::string_view text(start, out.PutEnd(start));
+  if (!is_valid || in.Tell() <= file.size())
+    fail("line {} is not UTF-8 text; save the file as UTF-8",
+         std::count(text.begin(), text.end(), '\n') + 1);
+  return text;
 }
 
 std::string in_form(UnicodeForm form, std::string_view text) {
   utf8proc_uint8_t* mapped = nullptr;
+  const int options = form == UnicodeForm::Decomposed ? UTF8PROC_DECOMPOSE
+                      : form == UnicodeForm::Composed
+                          ? UTF8PROC_COMPOSE
+                          : UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD;
   const auto size =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                   &mapped, form == UnicodeForm::Composed ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE);
+                   &mapped, static_cast<utf8proc_option_t>(options));
   const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
   return size < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(mapped), size);
 }

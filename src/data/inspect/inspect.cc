@@ -71,7 +71,7 @@ Advice advise(const Choice& best, const Inspection& inspection, const InspectOpt
     if (best.needs_blocks) advice.command += " --shuffle";
     for (const std::string& field : survey.object_fields)
       advice.command += " --drop " + shell_quote(field);
-    if (has_bad) advice.command += " --skip-bad";
+    if (has_bad || (is_pack && !catalog.unsupported.empty())) advice.command += " --skip-bad";
   } else {
     if (!options.manifest_root.empty()) settings += ", root=" + json_string(options.manifest_root);
     std::vector<std::string> fields;
@@ -79,6 +79,8 @@ Advice advise(const Choice& best, const Inspection& inspection, const InspectOpt
     if (!survey.object_fields.empty()) settings += ", fields=" + json_list(fields, json_string);
     if (has_bad) advice.reason += " Mend or remove the broken files: a Loader stops at one.";
   }
+  if (best.form != Choice::Form::Pack && !catalog.unsupported.empty())
+    settings += ", skip_unsupported=True";
   advice.loader = fmt::format(
       "stoker.Loader({}, batch_size=32{})",
       paths.size() == 1 ? json_string(paths[0]) : json_list(paths, json_string), settings);
@@ -88,7 +90,8 @@ Advice advise(const Choice& best, const Inspection& inspection, const InspectOpt
 }  // namespace
 
 Inspection inspect(const InspectOptions& options) {
-  const Catalog catalog = open_catalog(options.sources, options.manifest_root);
+  Catalog catalog = open_catalog(options.sources, options.manifest_root);
+  catalog.allow_unsupported(true, "");
   Inspection inspection{.origin = catalog.origin,
                         .survey = survey(catalog, options.samples),
                         .threads = default_loader_threads()};

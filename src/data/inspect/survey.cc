@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <unordered_set>
 
 #include "base/clock.h"
 #include "data/common/fail.h"
@@ -45,6 +46,7 @@ class FirstLook {
  private:
   bool look_at(const Catalog::File& listed) {
     const Role& role = catalog_.roles[listed.role];
+    if (role.format == Format::Audio && !catalog_.segments.empty()) return true;
     const std::string path = catalog_.path(listed);
     try {
       Arena arena;
@@ -97,14 +99,20 @@ void read_as_samples(const FileSet& files, Survey& survey) {
       survey.broken.emplace_back(error.what());
       continue;
     }
-    if (sample.audio_ends_early)
-      survey.notes.push_back(files.catalog().describe(index) + ": its audio is cut short");
     sound.push_back(index);
     for (std::size_t field = 0; field < values.size(); ++field)
       survey.fields[field].include(values[field].layout, values[field].bytes.size());
   }
   if (sound.empty()) fail("none of the samples tried can be read: {}", survey.broken.at(0));
   survey.sound = files.catalog().subset(sound);
+}
+
+// Segments share their recordings.
+double share_of_a_file(const Catalog& catalog) {
+  if (catalog.segments.empty()) return 1;
+  std::unordered_set<std::string> paths;
+  for (const Catalog::File& file : catalog.files) paths.insert(catalog.path(file));
+  return 1.0 * paths.size() / catalog.files.size();
 }
 
 }  // namespace
@@ -122,10 +130,11 @@ Survey survey(const Catalog& catalog, std::size_t most) {
                       FileSet::Extras::Refuse);
   survey.classes = files.classes().size();
   read_as_samples(files, survey);
+  const double own_share = share_of_a_file(catalog);
   for (const Catalog::File& file : survey.sound.files) {
     const std::string& path = survey.file_paths.emplace_back(survey.sound.path(file));
     survey.file_bytes_per_sample +=
-        1.0 * about(path, [&] { return InputFile(path).size(); }) / survey.sound.size();
+        own_share * about(path, [&] { return InputFile(path).size(); }) / survey.sound.size();
   }
   return survey;
 }

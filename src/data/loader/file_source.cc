@@ -12,6 +12,16 @@
 namespace stoker::data {
 namespace {
 
+bool is_cut(const Catalog& catalog, const Catalog::File& file) {
+  return !catalog.segments.empty() && catalog.roles[file.role].format == Format::Audio;
+}
+
+// In milliseconds or frames. One that runs to the end of its file counts as the longest.
+std::uint64_t length_of(const Segment& segment) {
+  const double scale = segment.units_per_second == 1 ? 1000 : 1;
+  return std::min(1e18, (segment.end - segment.start) * scale);
+}
+
 class FileReader final : public Reader {
  public:
   explicit FileReader(const FileSet& files) : files_(files), width_(files.fields().size()) {}
@@ -41,7 +51,7 @@ class FileReader final : public Reader {
     constexpr off_t kMost = 512 << 10;  // Of a larger npz file, perhaps little is wanted.
     for (const std::uint32_t sample : samples) {
       for (const Catalog::File& file : files_.catalog().files_of(sample)) {
-        if (!files_.reads(file)) continue;
+        if (!files_.reads(file) || is_cut(files_.catalog(), file)) continue;
         if (const Fd fd = open_for_reading(files_.catalog().path(file)))
           posix_fadvise(fd.get(), 0, kMost, POSIX_FADV_WILLNEED);
       }
@@ -63,13 +73,14 @@ class FileSource final : public Source {
   std::uint64_t size() const override { return files_.size(); }
   const std::vector<FieldSummary>& fields() const override { return files_.fields(); }
   std::vector<std::string> classes() const override { return files_.classes(); }
+  std::string label_field() const override { return files_.catalog().label_field; }
   std::vector<std::string> notes() const override { return files_.catalog().notes; }
 
   std::unique_ptr<Reader> reader(BlockCache* /*blocks*/) const override {
     return std::make_unique<FileReader>(files_);
   }
 
-  // The size of the field's file. A source is only ever asked about one field.
+  // The size of the field's file or segment. A source is only ever asked about one field.
   std::uint64_t weight(std::uint32_t sample, int field) const override {
     if (const std::uint32_t known = sizes_[sample]) return known;
     const Catalog& catalog = files_.catalog();
@@ -78,6 +89,8 @@ class FileSource final : public Source {
       return column < 0 ? 0 : catalog.columns[column].at(sample).bytes.size();
     }
     for (const Catalog::File& file : catalog.files_of(sample)) {
+      if (file.role == files_.role_of(field) && is_cut(catalog, file))
+        return length_of(catalog.segments[sample]);
       struct stat status {};
       if (file.role == files_.role_of(field) && stat(catalog.path(file).c_str(), &status) == 0)
         return sizes_[sample] = status.st_size;

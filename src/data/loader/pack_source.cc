@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/common/fail.h"
 #include "data/common/lists.h"
+#include "data/formats/text.h"
 #include "data/loader/block_cache.h"
 #include "data/loader/disk_watch.h"
 #include "data/loader/source.h"
@@ -118,6 +119,34 @@ class PackReader final : public Reader {
   std::vector<Entry> entries_;
 };
 
+// A pack does not record it, and stoker.pack lets fields have any names.
+std::string find_label_field(const Description& pack) {
+  const auto holds_integers = [](const FieldSummary& field) {
+    return field.kind == Kind::Array && field.largest.rank <= 1 &&
+           std::all_of(field.types.begin(), field.types.end(),
+                       [](Type type) { return type >= Type::Int8 && type <= Type::UInt64; });
+  };
+  // Where there are classes, a label of text is not what they number.
+  for (const bool takes_text : {pack.classes.empty(), true}) {
+    for (const std::string_view name : {"label", "class", "category", "target", "labels"}) {
+      for (const FieldSummary& field : pack.fields) {
+        if (lower_case(field.name) == name &&
+            (holds_integers(field) || (takes_text && field.kind == Kind::Text)))
+          return field.name;
+      }
+    }
+  }
+  std::vector<std::string> numbers;
+  for (const FieldSummary& field : pack.fields) {
+    const auto others = {"id", "idx", "index", "length", "rate"};
+    if (holds_integers(field) && field.largest.rank == 0 &&
+        std::none_of(others.begin(), others.end(),
+                     [&](auto end) { return field.name.ends_with(end); }))
+      numbers.push_back(field.name);
+  }
+  return numbers.size() == 1 && !pack.classes.empty() ? numbers[0] : "";
+}
+
 class PackSource final : public Source {
  public:
   PackSource(const std::string& path, const std::vector<std::string>& wanted, bool always_verify)
@@ -139,6 +168,7 @@ class PackSource final : public Source {
   std::uint64_t size() const override { return pack_.description().samples; }
   const std::vector<FieldSummary>& fields() const override { return fields_; }
   std::vector<std::string> classes() const override { return pack_.description().classes; }
+  std::string label_field() const override { return find_label_field(pack_.description()); }
   const Pack* pack() const override { return &pack_; }
 
   std::unique_ptr<Reader> reader(BlockCache* blocks) const override {

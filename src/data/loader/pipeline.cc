@@ -15,13 +15,27 @@ bool is_meant_as_pack(const std::string& path) {
   return is_pack(path) || (path.ends_with(".pack") && is_folder(path));
 }
 
+// A stored FIELD_length takes the place of the true lengths, which seconds cannot do.
+void refuse_false_lengths(const std::vector<FieldSummary>& fields, const Recipe& recipe) {
+  for (const FieldRecipe& field : recipe.fields) {
+    if (field.gives_length || field.varying_axes == 0 || !is_tensor(field.kind)) continue;
+    const FieldSummary& length = fields[index_by_name(fields, field.name + "_length")];
+    if (length.kind != Kind::Array || length.types.back() >= Type::Float16)
+      fail(
+          "field {} is {}, and would take the place of the true lengths of {}; leave it out of "
+          "`fields`",
+          length.name, length.type_text(), field.name);
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Source> open_source(const SourceOptions& options) {
   if (options.paths.size() == 1 && is_meant_as_pack(options.paths[0]))
     return open_pack_source(options.paths[0], options.fields, options.always_verify);
-  FileSet files(open_catalog(options.paths, options.manifest_root), {options.fields},
-                FileSet::Extras::Ignore);
+  Catalog catalog = open_catalog(options.paths, options.manifest_root);
+  catalog.allow_unsupported(options.skip_unsupported, "skip_unsupported=True");
+  FileSet files(std::move(catalog), {options.fields}, FileSet::Extras::Ignore);
   if (files.size() > kMostSamples) fail("there may be at most {} samples", kMostSamples);
   files.require_all_files();
   return open_file_source(std::move(files));
@@ -33,6 +47,7 @@ Pipeline::Pipeline(std::shared_ptr<const Source> source, PipelineOptions options
       recipe_(make_recipe(source_->fields(), options_.transforms, options_.pad_values)) {
   if (options_.order.shuffle == Shuffle::Blocks && source_->pack() == nullptr)
     fail("shuffle=\"blocks\" needs a pack; make one with `stoker data pack --shuffle`");
+  if (options_.gives_lengths) refuse_false_lengths(source_->fields(), recipe_);
   if (options_.bucket_by.empty()) return;
   options_.order.bucket_field = index_by_name(source_->fields(), options_.bucket_by);
   if (options_.order.bucket_field < 0)

@@ -15,6 +15,7 @@ struct PipelineOptions {
   std::map<std::string, double> pad_values;
   OrderOptions order;
   std::string bucket_by;
+  bool gives_lengths = false;  // Single samples come with none.
   int threads = 1;
   int prefetch = 2;  // Batches beyond one for each thread.
 };
@@ -24,6 +25,7 @@ struct SourceOptions {
   std::string manifest_root;
   std::vector<std::string> fields;
   bool always_verify = false;
+  bool skip_unsupported = false;
 };
 
 // A pack, folders or a manifest.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -46,6 +47,8 @@ class Source {
   virtual std::uint64_t size() const = 0;
   virtual const std::vector<FieldSummary>& fields() const = 0;
   virtual std::vector<std::string> classes() const = 0;
+  // The field that the classes name, be it loaded or not; empty if that cannot be told.
+  virtual std::string label_field() const = 0;
   virtual std::vector<std::string> notes() const { return {}; }
   virtual const Pack* pack() const { return nullptr; }
 
@@ -61,5 +64,10 @@ std::unique_ptr<Source> open_pack_source(const std::string& path,
                                          const std::vector<std::string>& fields,
                                          bool always_verify);
 std::unique_ptr<Source> open_file_source(FileSet files);
+
+// The number to give for each label, by its text or its stored number in decimal.
+using ClassNumbers = std::map<std::string, std::int64_t, std::less<>>;
+std::unique_ptr<Source> with_renumbered_labels(std::shared_ptr<const Source> source,
+                                               ClassNumbers numbers);
 
 }  // namespace stoker::data
