@@ -56,7 +56,8 @@ def test_piped_top_prints_plain_text_with_the_verdict_and_the_line(work, job):
     text = work.stoker("top").stdout
     assert "\x1b" not in text
     assert f"Job {job.pid} " in text
-    assert all(part in text for part in ("SLOW", "# costly", "trainer", "worker"))
+    assert all(part in text for part in ("SLOW", "trainer", "worker"))
+    assert f"job.py:{work.line_of('# costly')} " in text
 
 
 def read_frame(terminal, wanted):
