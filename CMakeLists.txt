@@ -24,6 +24,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict)  # GCC 12 sees overlaps in std::string that are not there.
+  add_compile_options(-Wno-maybe-uninitialized)  # And values in std::variant that are not there.
 endif()
 if(STOKER_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all)

@@ -5,7 +5,7 @@ BUILD := build/dev
 CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.cpp' -o -name '*.h')
 INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
 
-.PHONY: demo test test-all test-threads fuzz wheel lint format install install-dev
+.PHONY: demo test golden golden-accept test-all test-threads fuzz wheel lint format install install-dev
 .NOTPARALLEL:
 
 demo: install
@@ -15,6 +15,12 @@ test: lint
 	$(BUILD)/stoker_tests --gtest_brief=1
 	$(BIN)/pytest -q -n 2 -m 'not slow and not alone'
 	$(BIN)/pytest -q -m 'not slow and alone'
+
+golden: install-dev
+	$(BIN)/python bench/golden/replay.py
+
+golden-accept: install-dev
+	$(BIN)/python bench/golden/replay.py --accept
 
 test-all: test .venv/slow-ready build/frameworks/ready
 	scripts/install-system-packages --all

@@ -12,8 +12,8 @@ sys.path.append(str(STAND_INS))
 
 # These judge live jobs, which Stoker would rightly find slowed by another test.
 NEED_THE_MACHINE = (
-    "test_scoreboard.py",
-    "test_framework_scoreboard.py",
+    "test_loops.py",
+    "test_producers.py",
     "test_ranks.py",
     "test_gpus.py",
     "test_attach_and_top.py",
@@ -22,7 +22,6 @@ NEED_THE_MACHINE = (
     "test_sampler.py",
     "test_manual.py",
 )
-RUN_LIVE_JOBS = ("hook", "launch", "tune")
 
 
 def pytest_configure(config):
@@ -36,9 +35,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.name in NEED_THE_MACHINE:
             item.add_marker(pytest.mark.alone)
-        # A live job that a shared machine stalls really is slow. The summary lists each rerun.
-        if item.path.name in NEED_THE_MACHINE or item.path.parent.name in RUN_LIVE_JOBS:
-            item.add_marker(pytest.mark.flaky(reruns=2))
 
 
 @pytest.fixture(autouse=True)

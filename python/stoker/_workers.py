@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from stoker._items import ItemError
 from stoker._native import Error
-from stoker.hook.own_offsets import open_descriptors, reopen_inherited_files
+from stoker.hook.core.own_offsets import open_descriptors, reopen_inherited_files
 
 POLL_SECONDS = 0.05
 

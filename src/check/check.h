@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/machine.h"
+#include "model/result/machine.h"
 #include "probe/gpu/gpus.h"
 
 // Is this machine fit to train on?

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "check/check.h"
 #include "probe/processes.h"
+#include "report/words/words.h"
 
 namespace stoker::check {
 
@@ -23,14 +24,15 @@ Checks check_gpus(const std::optional<probe::GpuInventory>& inventory,
     model::GpuUsage usage;
     for (const model::GpuUsage& each : readings.usage) usage = each.gpu == gpu.index ? each : usage;
     model::GpuSummary summary{gpu, {}, usage.busy_percent, {}, usage.used_bytes, usage.total_bytes};
-    model::Check check{"gpu", Fitness::Ok, fmt::format("{}: {}", gpu.index, describe(summary))};
+    model::Check check{"gpu", Fitness::Ok,
+                       fmt::format("{}: {}", gpu.index, report::describe(summary))};
     bool is_taken =
         usage.used_bytes.value_or(0) > kLargeShareHeld * usage.total_bytes.value_or(0) ||
         usage.busy_percent > 10;
     for (const model::GpuClient& client : readings.clients) {
       if (client.gpu != gpu.index || client.time != usage.time) continue;
-      check.text += "; " + describe(model::GpuHolder{
-                               client.pid, probe::describe_process(client.pid), client.bytes});
+      check.text += "; " + report::describe(model::clue_on(
+                               {client.pid, probe::describe_process(client.pid), client.bytes}));
       is_taken |= !usage.total_bytes;
     }
     if (is_taken) {

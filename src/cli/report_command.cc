@@ -30,7 +30,7 @@ int print_report(const ReportOptions& options) {
   diagnose::Options wanted{.wants_timeline = !options.timeline.empty()};
   if (!options.what_if.empty()) wanted.what_if = tune::parse_what_if(options.what_if);
   const model::Diagnosis diagnosis = examine::examine(options.paths, wanted);
-  if (wanted.what_if && !diagnosis.outlook.what_if)
+  if (wanted.what_if && !diagnosis.forecasts.what_if)
     throw Error(options.paths.front() + ": has no steps for --what-if to replay");
   if (!options.html.empty())
     write_output(options.html, report::to_html(diagnosis), report::kHtmlMark);

@@ -18,8 +18,8 @@ std::function<tune::Settings()> add_settings(CLI::App& command) {
   return [assignments, file] {
     tune::Settings settings = *file ? tune::read_settings(**file) : tune::Settings{};
     for (const std::string& text : *assignments) {
-      for (const auto& [key, value] : forecast::parse_assignments(text))
-        settings[key] = forecast::parse_value(key, value);
+      for (const auto& [key, value] : settings::parse_assignments(text))
+        settings[key] = settings::parse_value(key, value);
     }
     return settings;
   };

@@ -1,27 +1,19 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "diagnose/diagnose.h"
 
-#include "model/diagnosis.h"
-
-// How the job ended, and what can be said of one that gave no steps to measure.
 namespace stoker::diagnose {
 
+// How a recorded job ended, and what can be said of one that gave no steps to measure.
+
 model::JobSummary summarise_job(const model::Run& run);
+// An end that the user asked for is no failure.
+std::optional<model::Observation<model::Notice>> failure_of(const model::JobSummary& job);
+std::vector<model::AppliedSetting> applied_settings(const model::Run& run);
 
-// Empty unless the job failed. An end that the user asked for is no failure.
-std::string describe_failure(const model::JobSummary& job);
-
-// Why no step was seen.
-std::string explain_no_steps(const model::Run& run, bool running);
-
-// The Python processes that ran without the hook, for long enough to matter.
-std::vector<const model::Process*> unhooked_pythons(const model::Run& run);
-
+Diagnosis without_steady_state(const model::Run& run, std::size_t steps_seen, JobState state);
 // Where the samples fell, outside imports.
 std::vector<model::HotLine> hot_lines(const model::Run& run);
-
 // For how long a job without the hook has been sampled, outside imports.
 Nanos unhooked_working_time(const model::Run& run);
 

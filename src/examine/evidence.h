@@ -1,16 +1,15 @@
 #pragma once
 
-#include "diagnose/options.h"
-#include "diagnose/traces/trace_diagnosis.h"
-#include "model/flight_dump.h"
-#include "model/log.h"
-#include "model/run.h"
+#include "diagnose/diagnose.h"
+#include "model/evidence/flight_dump.h"
+#include "model/evidence/log.h"
+#include "model/evidence/run.h"
 
 namespace stoker::examine {
 
 // The files of one job, sorted by what they hold.
 struct Evidence {
-  std::vector<diagnose::TracedRank> traces;  // Already diagnosed, since traces are large.
+  std::vector<rules::Rank> traces;  // Already diagnosed, since traces are large.
   std::vector<model::FlightDump> dumps;
   model::Log log;
   bool has_log = false;

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/options.h"
-#include "model/diagnosis.h"
+#include "diagnose/diagnose.h"
+#include "model/result/diagnosis.h"
 
 namespace stoker::examine {
 

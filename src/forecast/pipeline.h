@@ -20,7 +20,7 @@ struct Cost {
   }
 };
 
-struct Loader {
+struct LoaderCosts {
   int workers = 0;
   int prefetch = 2;
   bool persistent = false;
@@ -45,7 +45,8 @@ enum class Act {
   Meet,         // Waits for the other ranks.
 };
 
-struct Action {
+// One thing that the loop does.
+struct Move {
   Act act = Act::Work;
   int subject = 0;  // A loader's index; for Work, whatever kind the caller gives it.
   Cost cost;
@@ -56,8 +57,8 @@ struct Action {
 };
 
 struct Rank {
-  std::vector<Action> loop;  // Replayed round and round. Every rank meets equally often.
-  std::vector<Loader> loaders;
+  std::vector<Move> loop;  // Replayed round and round. Every rank meets equally often.
+  std::vector<LoaderCosts> loaders;
 };
 
 struct Pipeline {

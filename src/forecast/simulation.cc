@@ -12,7 +12,6 @@ namespace {
 constexpr double kInstant = 1e-7;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr int kMostRounds = 40;
-constexpr double kCoolingMs = 10;  // A pause this long leaves 1/e of the caches warm.
 
 // A thread's current piece of work: it waits, then reads, then computes.
 struct Task {
@@ -36,9 +35,9 @@ struct Worker {
 // A loader at work.
 class Feed {
  public:
-  explicit Feed(const Loader& loader) : loader_(loader), workers_(loader.workers) { begin(0); }
+  explicit Feed(const LoaderCosts& loader) : loader_(loader), workers_(loader.workers) { begin(0); }
 
-  const Loader& loader() const { return loader_; }
+  const LoaderCosts& loader() const { return loader_; }
   std::vector<Worker>& workers() { return workers_; }
   bool restarts() const { return !workers_.empty() && !loader_.persistent; }
 
@@ -107,7 +106,7 @@ class Feed {
     workers_[ordered_++ % workers_.size()].orders.push_back(next_fetch());
   }
 
-  const Loader& loader_;
+  const LoaderCosts& loader_;
   std::vector<Worker> workers_;
   std::size_t fetched_ = 0;
   int pass_length_ = 0;
@@ -125,8 +124,6 @@ struct Trainer {
   int meetings = 0;
   bool has_arrived = false;
   double device_free = 0;
-  bool is_in_model = false;
-  double left_model = 0;
 
   int rounds() const { return static_cast<int>(next / rank.loop.size()); }
 };
@@ -138,20 +135,19 @@ class Simulation {
     for (const Rank& rank : pipeline.ranks) {
       Trainer& trainer = trainers_.emplace_back(Trainer{rank});
       trainer.feeds.reserve(rank.loaders.size());
-      for (const Loader& loader : rank.loaders) trainer.feeds.emplace_back(loader);
+      for (const LoaderCosts& loader : rank.loaders) trainer.feeds.emplace_back(loader);
     }
   }
 
   // Times are sums over those rounds.
   Outcome run_rounds(int rounds) {
     totals_ = {};
-    model_turns_ = 0;
     last_round_ += rounds;
     do {
       while (settle()) {
       }
     } while (!is_finished(trainers_.front()) && advance());
-    totals_.coldness /= std::max(model_turns_, 1);
+
     return totals_;
   }
 
@@ -175,37 +171,32 @@ class Simulation {
     return changed;
   }
 
-  // Returns false if the action must wait for another thread.
-  bool begin(const Action& action, Trainer& trainer) {
+  // Returns false if the move must wait for another thread.
+  bool begin(const Move& move, Trainer& trainer) {
     trainer.task = {};
-    trainer.doing = action.act;
-    if (std::exchange(trainer.is_in_model, action.is_model)) trainer.left_model = now_;
-    if (action.is_model && &trainer == &trainers_.front()) {
-      totals_.coldness += 1 - std::exp((trainer.left_model - now_) / kCoolingMs);
-      ++model_turns_;
-    }
-    switch (action.act) {
-      case Act::Work: trainer.task = {action.cost, action.threads}; break;
-      case Act::Take: return trainer.feeds[action.subject].take(trainer.task.left);
+    trainer.doing = move.act;
+    switch (move.act) {
+      case Act::Work: trainer.task = {move.cost, move.threads}; break;
+      case Act::Take: return trainer.feeds[move.subject].take(trainer.task.left);
       case Act::StartPass:
-      case Act::EndPass: turn_pass(action, trainer.feeds[action.subject], trainer.task); break;
+      case Act::EndPass: turn_pass(move, trainer.feeds[move.subject], trainer.task); break;
       case Act::Launch:
-        trainer.device_free = std::max(trainer.device_free, now_) + action.device_ms;
+        trainer.device_free = std::max(trainer.device_free, now_) + move.device_ms;
         break;
       case Act::AwaitDevice:
-        trainer.task.left.wait_ms = std::max(trainer.device_free - action.device_ms - now_, 0.0);
+        trainer.task.left.wait_ms = std::max(trainer.device_free - move.device_ms - now_, 0.0);
         break;
       case Act::Meet: return meet(trainer);
     }
     return true;
   }
 
-  static void turn_pass(const Action& action, Feed& feed, Task& task) {
-    const Loader& loader = feed.loader();
-    const bool starts = action.act == Act::StartPass;
+  static void turn_pass(const Move& move, Feed& feed, Task& task) {
+    const LoaderCosts& loader = feed.loader();
+    const bool starts = move.act == Act::StartPass;
     if (feed.restarts()) task.left = (starts ? loader.fork : loader.stop) * loader.workers;
     if (!starts) return feed.end();
-    feed.begin(action.batches);
+    feed.begin(move.batches);
     // No batch is ordered until the last worker has been started.
     for (Worker& worker : feed.workers()) worker.task.left.wait_ms += task.left.total_ms();
   }
@@ -287,17 +278,17 @@ class Simulation {
   std::vector<Busy> busy_;
   double now_ = 0;
   int last_round_ = 0;
-  int model_turns_ = 0;
+
   Outcome totals_;
 };
 
 // Enough for the first loader's queues to fill or empty twice over.
 int rounds_to_settle(const Rank& rank) {
   if (rank.loaders.empty()) return 1;
-  const auto takes = std::count_if(rank.loop.begin(), rank.loop.end(), [](const Action& action) {
-    return action.act == Act::Take && action.subject == 0;
+  const auto takes = std::count_if(rank.loop.begin(), rank.loop.end(), [](const Move& move) {
+    return move.act == Act::Take && move.subject == 0;
   });
-  const Loader& loader = rank.loaders.front();
+  const LoaderCosts& loader = rank.loaders.front();
   const auto queued = loader.workers * std::min(loader.prefetch, 16);
   return std::min<int>(1 + 2 * queued / std::max<int>(takes, 1), kMostRounds);
 }
@@ -321,7 +312,7 @@ Outcome simulate(const Pipeline& pipeline) {
   simulation.run_rounds(rounds);
   const Outcome sums = simulation.run_rounds(2 * rounds);
   const double steps = 2.0 * rounds * pipeline.steps;
-  return {sums.step_ms / steps, sums.input_ms / steps, sums.ranks_ms / steps, sums.coldness};
+  return {sums.step_ms / steps, sums.input_ms / steps, sums.ranks_ms / steps};
 }
 
 }  // namespace stoker::forecast

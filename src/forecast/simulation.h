@@ -9,8 +9,6 @@ struct Outcome {
   double step_ms = 0;
   double input_ms = 0;  // Waiting for batches, or loading them itself.
   double ranks_ms = 0;  // Waiting for the other ranks.
-  // From 0 to 1: how far pauses have emptied the caches when the model's turn comes, on average.
-  double coldness = 0;
 };
 
 // Threads share the cores and the storage equally. Batches are ordered and delivered as PyTorch's

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 namespace stoker::launch {
 

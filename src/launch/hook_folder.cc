@@ -105,14 +105,15 @@ HookFolder::HookFolder(const std::map<std::string, std::string>& options) {
 
 void HookFolder::fill(const std::map<std::string, std::string>& options) {
   make_folders(rings_path());
-  make_folders(path_ + "/_stoker_hook");
   std::string lines;
   for (const auto& [name, value] : options)
     lines.append(name).append("=").append(value).append(1, '\0');
   write_new_file(path_ + "/options", lines);
   for (const auto& [name, text] : kHookFiles) {
     const char* package = name == "sitecustomize.py" ? "" : "_stoker_hook/";
-    write_new_file(fmt::format("{}/{}{}", path_, package, name), text);
+    const std::string path = fmt::format("{}/{}{}", path_, package, name);
+    make_folders(path.substr(0, path.rfind('/')));
+    write_new_file(path, text);
   }
   // The job's later processes need their settings, even if the recorder has gone.
   in_use_ = Fd(open((path_ + "/options").c_str(), O_RDWR | O_CLOEXEC));

@@ -11,7 +11,7 @@ namespace stoker::launch {
 // writes. Its name carries the supervisor's pid, which the hook authorises to read the job.
 class HookFolder {
  public:
-  // python/stoker/hook/options.py reads `options`.
+  // python/stoker/hook/core/options.py reads `options`.
   explicit HookFolder(const std::map<std::string, std::string>& options);
 
   const std::string& path() const { return path_; }

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 #include "probe/gpu/gpu_watcher.h"
 #include "probe/procfs.h"
 

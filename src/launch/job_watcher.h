@@ -8,7 +8,7 @@
 #include "launch/host_watcher.h"
 #include "launch/process_detail.h"
 #include "launch/source_keeper.h"
-#include "model/run.h"
+#include "model/evidence/run.h"
 #include "probe/hook_ring.h"
 #include "probe/sampler.h"
 

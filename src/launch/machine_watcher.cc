@@ -6,15 +6,15 @@
 
 #include "base/error.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/gpu_load.h"
-#include "diagnose/host_load.h"
-#include "diagnose/inferred/inferred_spans.h"
-#include "diagnose/inferred/phases.h"
 #include "diagnose/outcome.h"
 #include "launch/attach.h"
 #include "launch/run_folder.h"
 #include "probe/host.h"
 #include "probe/processes.h"
+#include "timeline/gpu_load.h"
+#include "timeline/host_load.h"
+#include "timeline/samples/inferred_spans.h"
+#include "timeline/samples/phases.h"
 
 namespace stoker::launch {
 namespace {
@@ -41,7 +41,7 @@ void forget_before(Nanos time, model::Run& run) {
 }
 
 std::string role_in_job(const model::Run& run, const model::Process& process) {
-  if (diagnose::is_loader_worker(run, process)) return "worker";
+  if (timeline::is_loader_worker(run, process)) return "worker";
   if (const model::Note* trainer = process.last_note_on("trainer"))
     return "rank " + trainer->text("rank");
   return process.spans.empty() ? process.name : "trainer";
@@ -52,7 +52,7 @@ void list_processes(const model::Run& run, const model::Process& process, std::s
                     Interval window, std::vector<model::ProcessSummary>& list) {
   if (process.usage.empty() || !window.contains(process.usage.back().time)) return;
   list.push_back(
-      diagnose::process_load(process, std::string(depth, ' ') + role_in_job(run, process), window));
+      timeline::process_load(process, std::string(depth, ' ') + role_in_job(run, process), window));
   for (const model::Process& child : run.processes) {
     const model::Note* parent = child.last_note_on("parent");
     if (parent != nullptr && parent->integer("pid") == process.pid && &child > &process)
@@ -110,14 +110,14 @@ model::Snapshot MachineWatcher::snapshot() {
   const Nanos time = now();
   const Interval recent{time - kShownLoad, time + 1};
   forget_before(time - kRemembered, machine_);
-  model::Snapshot snapshot{host_name(), diagnose::host_load(machine_, recent), disks_.read(time),
-                           diagnose::gpu_loads(machine_, recent), diagnose::why_no_gpus(machine_)};
+  model::Snapshot snapshot{host_name(), timeline::host_load(machine_, recent), disks_.read(time),
+                           timeline::gpu_loads(machine_, recent), timeline::why_no_gpus(machine_)};
   for (Job& job : jobs_) {
     forget_before(time - kRemembered, job.run);
     std::vector<model::Run> runs = {job.run};
     model::Run& run = runs.front();
     run.last_seen = time;
-    diagnose::infer_spans(run);
+    timeline::infer_spans(run);
     model::RunningJob& shown = snapshot.jobs.emplace_back(
         model::RunningJob{job.pid, probe::describe_process(job.pid),
                           diagnose::diagnose(runs, {.state = diagnose::JobState::Running})});

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "launch/job_watcher.h"
-#include "model/machine.h"
+#include "model/result/machine.h"
 #include "probe/disks.h"
 
 namespace stoker::launch {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 namespace stoker::launch {
 

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "launch/hook_folder.h"
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 namespace stoker::launch {
 

@@ -55,7 +55,7 @@ std::string save_reports(const RunFolder& folder, model::Diagnosis& diagnosis) {
     write_output(folder.path + "/report.html", report::to_html(diagnosis), report::kHtmlMark);
     return folder.path + "/report.html";
   } catch (const Error& error) {
-    diagnosis.warnings.emplace_back(error.what());
+    diagnosis.warnings.emplace_back(model::Notice::Problem, std::string(error.what()));
     return "";
   }
 }
@@ -103,7 +103,8 @@ void report_at_end(const RunFolder& folder, const std::string& own_recording,
       examine::examine(own_files(folder), {}, [&](const std::string& path, model::Run& run) {
         if (path == own_recording) run.ending = ending;
       });
-  if (recorder_problem) diagnosis.warnings.insert(diagnosis.warnings.begin(), warning);
+  if (recorder_problem)
+    diagnosis.warnings.insert(diagnosis.warnings.begin(), {model::Notice::Problem, warning});
 
   const std::string details = save_reports(folder, diagnosis);
   print(diagnosis, details);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "launch/run_folder.h"
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 // What `stoker run` and `attach` print. Under `run`, each runs in a child of the supervisor.
 namespace stoker::launch {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 namespace stoker::launch {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/events.h"
+#include "model/evidence/events.h"
 
 namespace stoker::launch {
 

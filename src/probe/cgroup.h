@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/usage.h"
+#include "model/evidence/usage.h"
 
 namespace stoker::probe {
 

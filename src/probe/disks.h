@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "model/machine.h"
+#include "model/result/machine.h"
 
 namespace stoker::probe {
 

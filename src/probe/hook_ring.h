@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "model/events.h"
+#include "model/evidence/events.h"
 
 namespace stoker::probe {
 
-// One event, as python/stoker/hook/channel.py writes it. Events are numbered from 1 and go round
-// the ring; the writer never waits, so it overwrites what has not been read. The number stands at
-// both ends, so that a half-written slot can be recognised.
+// One event, as python/stoker/hook/core/channel.py writes it. Events are numbered from 1 and go
+// round the ring; the writer never waits, so it overwrites what has not been read. The number
+// stands at both ends, so that a half-written slot can be recognised.
 struct HookSlot {
   std::uint32_t number_low;
   std::uint16_t kind;

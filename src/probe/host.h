@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "model/usage.h"
+#include "model/evidence/usage.h"
 
 namespace stoker::probe {
 

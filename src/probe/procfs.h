@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/usage.h"
+#include "model/evidence/usage.h"
 
 // Readers of /proc. Each takes the root folder, so that tests can supply their own.
 namespace stoker::probe {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/file.h"
-#include "model/events.h"
+#include "model/evidence/events.h"
 #include "probe/procfs.h"
 
 namespace stoker::probe {

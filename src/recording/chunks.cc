@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <tuple>
 #include <utility>
-#include "model/gpu.h"
+#include "model/evidence/gpu.h"
 
 namespace stoker::recording {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/events.h"
-#include "model/usage.h"
+#include "model/evidence/events.h"
+#include "model/evidence/usage.h"
 
 // Packs rows of numbers into bytes. A database row for each sample would cost the recorder more
 // than taking the sample does.

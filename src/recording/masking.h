@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 namespace stoker::recording {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 #include "recording/format.h"
 
 namespace stoker::recording {

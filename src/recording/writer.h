@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
-#include "model/pace.h"
-#include "model/run.h"
+#include "model/evidence/pace.h"
+#include "model/evidence/run.h"
 #include "recording/database.h"
 #include "recording/format.h"
 #include "recording/thinning.h"

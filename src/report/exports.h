@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/diagnosis.h"
+#include "model/result/diagnosis.h"
 
 // For other tools. Each throws Error if the diagnosis holds nothing to export.
 namespace stoker::report {

@@ -66,8 +66,8 @@ Json chart_data(const model::Charts& charts) {
         {{"file", line.where.frame.file},
          {"line", line.where.frame.line},
          {"text", line.where.text},
-         {"role", line.role},
-         {"work", line.work},
+         {"role", line.bucket ? "trainer" : "workers"},
+         {"work", line.bucket ? name_of(*line.bucket) : "loading"},
          {"ms", rounded(line.ms)},
          {"exposed_ms", line.exposed_ms ? Json(rounded(*line.exposed_ms)) : Json()}});
   }

@@ -1,8 +1,9 @@
 #include "report/json.h"
 
 #include <cmath>
+#include "report/forecasts.h"
 #include "report/json_text.h"
-#include "report/outlook.h"
+#include "report/words/words.h"
 
 namespace stoker::report {
 namespace {
@@ -27,21 +28,21 @@ Json json(const model::Buckets& buckets) {
   return object;
 }
 
-Json json(const model::Fix& fix) { return fix_as_json(fix); }
+Json json(model::Cause cause) { return name_of(cause); }
 
 Json json(const model::ParameterCount& count) {
   return {
       {"name", json(count.name)}, {"parameters", count.parameters}, {"trainable", count.trainable}};
 }
 
-Json json(const model::NotMeasured& missing) {
+Json json(const model::Observation<model::Gap>& gap) {
+  const Missing missing = describe(gap);
   return {{"what", missing.what}, {"why", missing.why}};
 }
 Json json(const model::HotLine& line) {
   return {{"where", json(line.where)}, {"share", json(line.share)}};
 }
 
-Json json(const model::Finding& finding);
 Json json(const model::StepSummary& steps);
 Json json(const model::LoaderSummary& loader);
 Json json(const model::ModelSummary& model);
@@ -68,24 +69,34 @@ Json json(const std::vector<Value>& values) {
   return array;
 }
 
-Json json(const model::Finding& finding) {
-  return {{"cause", finding.cause},
-          {"severity", finding.severity == model::Severity::Problem ? "problem" : "note"},
-          {"title", finding.title},
-          {"cost_ms", json(finding.cost_ms)},
-          {"ranks", json(finding.ranks)},
-          {"where", json(finding.where)},
-          {"evidence", json(finding.evidence)},
-          {"fixes", json(finding.fixes)}};
+Json findings_as_json(const model::Diagnosis& diagnosis) {
+  Json findings = Json::array();
+  for (const model::Finding& finding : diagnosis.findings) {
+    Json evidence = Json::array();
+    Json fixes = Json::array();
+    for (const auto& clue : finding.evidence) evidence.push_back(describe(clue));
+    for (const model::Fix& fix : finding.fixes)
+      fixes.push_back(fix_as_json(fix, diagnosis.framework));
+    findings.push_back({{"cause", json(finding.cause)},
+                        {"severity", finding.is_problem() ? "problem" : "note"},
+                        {"title", title_of(finding)},
+                        {"cost_ms", json(finding.cost_ms)},
+                        {"ranks", json(finding.ranks)},
+                        {"where", json(finding.where)},
+                        {"evidence", evidence},
+                        {"fixes", fixes}});
+  }
+  return findings;
 }
 
 Json json(const model::StepSummary& steps) {
+  constexpr const char* kSources[] = {"optimizer", "batch", "backward", "profiler", "samples"};
   return {{"count", steps.count},
           {"steady_count", steps.steady_count},
           {"warmup_count", steps.warmup_count},
           {"mean_ms", json(steps.mean_ms)},
           {"median_ms", json(steps.median_ms)},
-          {"source", steps.source},
+          {"source", kSources[static_cast<int>(steps.source)]},
           {"batches_per_step", json(steps.batches_per_step)},
           {"samples_per_s", json(steps.samples_per_s)}};
 }
@@ -139,7 +150,7 @@ Json json(const model::JobSummary& job) {
           {"exit_code", json(ending.exit_code)},
           {"signal", json(ending.signal)},
           {"stopped_by_stoker", ending.stopped_by_stoker},
-          {"exception", json(job.exception)},
+          {"exception", json(exception_of(job))},
           {"exception_where", job.exception.empty() ? Json() : json(job.exception_at)}};
 }
 
@@ -223,36 +234,37 @@ Json json(const model::TraceSummary& trace) {
 }  // namespace
 
 std::string to_json(const model::Diagnosis& diagnosis) {
-  Json report = {{"schema", kSchema},
-                 {"verdict", name_of(diagnosis.verdict)},
-                 {"reason", json(diagnosis.reason)},
-                 {"sources", json(diagnosis.sources)},
-                 {"job", json(diagnosis.job)},
-                 {"rank", diagnosis.rank},
-                 {"rank_count", diagnosis.rank_count},
-                 {"collective_timeout_s", json(diagnosis.collective_timeout_s)},
-                 {"steps", json(diagnosis.steps)},
-                 {"startup_s", json(diagnosis.startup_s)},
-                 {"warmup_s", json(diagnosis.warmup_s)},
-                 {"epoch_s", diagnosis.epoch ? json(diagnosis.epoch->seconds) : Json()},
-                 {"epoch_leaves_out", diagnosis.epoch ? json(diagnosis.epoch->leaves_out) : Json()},
-                 {"ledger_ms", diagnosis.steps ? json(diagnosis.ledger_ms) : Json()},
-                 {"exposed_ms", json(diagnosis.exposed_ms)},
-                 {"findings", json(diagnosis.findings)},
-                 {"ranks", json(diagnosis.ranks)},
-                 {"gpus", json(diagnosis.gpus)},
-                 {"devices", json(diagnosis.devices)},
-                 {"trace", json(diagnosis.trace)},
-                 {"loaders", json(diagnosis.loaders)},
-                 {"model", json(diagnosis.model)},
-                 {"host", json(diagnosis.host)},
-                 {"processes", json(diagnosis.processes)},
-                 {"hot_lines", json(diagnosis.hot_lines)},
-                 {"fine", json(diagnosis.fine)},
-                 {"not_measured", json(diagnosis.not_measured)},
-                 {"warnings", json(diagnosis.warnings)},
-                 {"counters", diagnosis.counters}};
-  add_outlook(diagnosis, report);
+  Json report = {
+      {"schema", kSchema},
+      {"verdict", name_of(diagnosis.verdict)},
+      {"reason", json(reason_of(diagnosis))},
+      {"sources", json(diagnosis.sources)},
+      {"job", json(diagnosis.job)},
+      {"rank", diagnosis.rank},
+      {"rank_count", diagnosis.rank_count},
+      {"collective_timeout_s", json(diagnosis.collective_timeout_s)},
+      {"steps", json(diagnosis.steps)},
+      {"startup_s", json(diagnosis.startup_s)},
+      {"warmup_s", json(diagnosis.warmup_s)},
+      {"epoch_s", diagnosis.epoch ? json(diagnosis.epoch->seconds) : Json()},
+      {"epoch_leaves_out", diagnosis.epoch ? json(left_out_of(*diagnosis.epoch)) : Json()},
+      {"ledger_ms", diagnosis.steps ? json(diagnosis.ledger_ms) : Json()},
+      {"exposed_ms", json(diagnosis.exposed_ms)},
+      {"findings", findings_as_json(diagnosis)},
+      {"ranks", json(diagnosis.ranks)},
+      {"gpus", json(diagnosis.gpus)},
+      {"devices", json(diagnosis.devices)},
+      {"trace", json(diagnosis.trace)},
+      {"loaders", json(diagnosis.loaders)},
+      {"model", json(diagnosis.model)},
+      {"host", json(diagnosis.host)},
+      {"processes", json(diagnosis.processes)},
+      {"hot_lines", json(diagnosis.hot_lines)},
+      {"fine", describe(diagnosis.fine)},
+      {"not_measured", json(diagnosis.not_measured)},
+      {"warnings", describe(diagnosis.warnings)},
+      {"counters", diagnosis.counters}};
+  add_forecasts(diagnosis, report);
   return dump(report, 2) + "\n";
 }
 

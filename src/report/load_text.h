@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/diagnosis.h"
+#include "model/result/diagnosis.h"
 
 // The load of a host and of processes, in words that `attach` and `top` share.
 namespace stoker::report {

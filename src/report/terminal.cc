@@ -9,8 +9,9 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/forecasts.h"
 #include "report/load_text.h"
-#include "report/outlook.h"
+#include "report/words/words.h"
 
 namespace stoker::report {
 namespace {
@@ -58,18 +59,18 @@ void write_headline(Page& page, const Diagnosis& diagnosis) {
   const bool is_bad =
       diagnosis.verdict != model::Verdict::Healthy && diagnosis.verdict != model::Verdict::Unknown;
   page.write("stoker: ")
-      .write(verdict, is_bad                     ? Ink::Red
-                      : diagnosis.reason.empty() ? Ink::Green
-                                                 : Ink::Yellow)
+      .write(verdict, is_bad              ? Ink::Red
+                      : !diagnosis.reason ? Ink::Green
+                                          : Ink::Yellow)
       .write("  ");
-  if (!diagnosis.reason.empty()) page.wrap(diagnosis.reason).end_line();
+  if (diagnosis.reason) page.wrap(reason_of(diagnosis)).end_line();
   if (diagnosis.job && !diagnosis.job->exception.empty()) {
-    page.write("  ").wrap(diagnosis.job->exception).end_line();
+    page.write("  ").wrap(exception_of(*diagnosis.job)).end_line();
     if (diagnosis.job->exception_at)
       write_location(page.write("  "), *diagnosis.job->exception_at, diagnosis);
   }
   if (!diagnosis.steps) return;
-  if (!diagnosis.reason.empty()) page.blank_line().write("  ");
+  if (diagnosis.reason) page.blank_line().write("  ");
   std::vector<std::string> figures = {format_ms(diagnosis.steps->mean_ms) + " per step",
                                       count_of(diagnosis.steps->count, "step")};
   if (diagnosis.steps->samples_per_s)
@@ -115,7 +116,7 @@ void write_ledger(Page& page, const Diagnosis& diagnosis) {
 std::string describe_ranks(const model::Finding& finding, int rank_count) {
   const std::vector<int>& ranks = finding.ranks;
   if (ranks.empty() || (rank_count == 1 && (finding.cost_ms || ranks.front() == 0) &&
-                        finding.cause != "rank-stalled"))
+                        finding.cause != model::Cause::RankStalled))
     return "";
   if (rank_count > 1 && std::ssize(ranks) == rank_count) return " on every rank";
   return fmt::format(" ({})", name_ranks(ranks));
@@ -123,10 +124,11 @@ std::string describe_ranks(const model::Finding& finding, int rank_count) {
 
 void write_finding(Page& page, const model::Finding& finding, int number,
                    const Diagnosis& diagnosis) {
-  const bool is_problem = finding.severity == model::Severity::Problem;
-  std::string title = finding.title + describe_ranks(finding, diagnosis.rank_count);
+  const bool is_problem = finding.is_problem();
+  std::string title = title_of(finding) + describe_ranks(finding, diagnosis.rank_count);
   if (finding.cost_ms)
-    title += fmt::format(": {} {} per step", finding.cause == "model-bound" ? "takes" : "costs",
+    title += fmt::format(": {} {} per step",
+                         finding.cause == model::Cause::ModelBound ? "takes" : "costs",
                          format_ms(*finding.cost_ms));
   page.blank_line()
       .write(is_problem ? fmt::format("{}. ", number) : "Note: ", Ink::Bold)
@@ -135,12 +137,14 @@ void write_finding(Page& page, const model::Finding& finding, int number,
   if (finding.where) write_location(page.write("   "), *finding.where, diagnosis);
   // A small cost gets its line and no more, to keep the screen for what matters.
   if (!is_problem && finding.where && finding.cost_ms) return;
-  for (const std::string& evidence : finding.evidence)
-    page.write("   - ", Ink::Dim).wrap(evidence, Ink::Dim).end_line();
+  for (const auto& evidence : finding.evidence)
+    page.write("   - ", Ink::Dim).wrap(describe(evidence), Ink::Dim).end_line();
   for (std::size_t i = 0; i < std::min(finding.fixes.size(), kMostFixes); ++i) {
     const model::Fix& fix = finding.fixes[i];
     const std::string gain = describe_gain(fix);
-    page.write(i == 0 ? "   Fix: " : "   Or:  ", Ink::Green).wrap(fix.summary + gain).end_line();
+    page.write(i == 0 ? "   Fix: " : "   Or:  ", Ink::Green)
+        .wrap(describe(fix.action, diagnosis.framework) + gain)
+        .end_line();
   }
 }
 
@@ -241,12 +245,14 @@ void write_facts(Page& page, const Diagnosis& diagnosis) {
   }
   if (diagnosis.collective_timeout_s && diagnosis.verdict != model::Verdict::Hung)
     write_fact(page, "Collective timeout", format_duration(*diagnosis.collective_timeout_s));
-  if (diagnosis.epoch) write_fact(page, "Not in the epoch time", diagnosis.epoch->leaves_out);
-  write_fact(page, "Fine", join(diagnosis.fine, ", "));
+  if (diagnosis.epoch) write_fact(page, "Not in the epoch time", left_out_of(*diagnosis.epoch));
+  write_fact(page, "Fine", join(describe(diagnosis.fine), ", "));
   std::vector<std::string> missing;
   missing.reserve(diagnosis.not_measured.size());
-  for (const auto& [what, why] : diagnosis.not_measured)
+  for (const auto& gap : diagnosis.not_measured) {
+    const auto [what, why] = describe(gap);
     missing.push_back(fmt::format("{} ({})", what, why));
+  }
   write_fact(page, "Not measured", join(missing, ", "));
 }
 
@@ -264,13 +270,13 @@ std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::stri
   write_headline(page, diagnosis);
   if (diagnosis.steps) write_ledger(page, diagnosis);
   write_findings(page, diagnosis);
-  write_outlook(page, diagnosis);
+  write_forecasts(page, diagnosis);
   if (diagnosis.steps || diagnosis.trace) write_facts(page, diagnosis);
   if (!diagnosis.steps && !diagnosis.processes.empty() && diagnosis.findings.empty())
     write_processes(page, diagnosis);
   if (!diagnosis.hot_lines.empty() && diagnosis.verdict != model::Verdict::Failed)
     write_hot_lines(page, diagnosis);
-  for (const std::string& warning : diagnosis.warnings)
+  for (const std::string& warning : describe(diagnosis.warnings))
     page.write("Note: ", Ink::Yellow).wrap(warning).end_line();
   if ((diagnosis.steps || diagnosis.trace || !diagnosis.findings.empty()) && !details.empty())
     page.write("Details: ", Ink::Bold).write(details).end_line();

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/diagnosis.h"
+#include "model/result/diagnosis.h"
 #include "report/page.h"
 
 namespace stoker::report {

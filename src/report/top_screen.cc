@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/load_text.h"
+#include "report/words/words.h"
 
 namespace stoker::report {
 namespace {
@@ -58,7 +59,7 @@ Lines machine_lines(const model::Snapshot& snapshot, std::size_t most_gpus) {
 Pieces verdict_line(const model::Diagnosis& diagnosis) {
   using model::Verdict;
   std::string text =
-      diagnosis.findings.empty() ? diagnosis.reason : diagnosis.findings.front().title;
+      diagnosis.findings.empty() ? reason_of(diagnosis) : title_of(diagnosis.findings.front());
   if (diagnosis.steps)
     text = fmt::format("{} per step. {}", format_ms(diagnosis.steps->mean_ms), text);
   const Ink ink = diagnosis.verdict == Verdict::Healthy   ? Ink::Green

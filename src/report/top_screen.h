@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/machine.h"
+#include "model/result/machine.h"
 #include "report/page.h"
 
 namespace stoker::report {

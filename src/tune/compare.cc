@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "examine/examine.h"
 #include "launch/child.h"
+#include "report/words/words.h"
 #include "tune/comparison.h"
 
 namespace stoker::tune {
@@ -26,7 +27,7 @@ Comparison compare_recordings(const CompareOptions& options) {
       throw Error(masked(path) + ": no such recording or trace; add --run if it is a command");
     const model::Diagnosis& run = comparison.runs[side].emplace_back(examine::examine({path}));
     if (!run.steps || run.steps->mean_ms <= 0)
-      throw Error(fmt::format("{}: has no steps to compare: {}", path, run.reason));
+      throw Error(fmt::format("{}: has no steps to compare: {}", path, report::reason_of(run)));
   }
   comparison.speedup =
       measured_speedup({{pace_of(comparison.runs[0].front()), pace_of(comparison.runs[1].front())}},
@@ -49,7 +50,7 @@ Comparison compare_commands(const CompareOptions& options) {
   const std::array<std::string, 2> shown = {masked(options.sides[0]), masked(options.sides[1])};
   Comparison comparison{shown};
   if (!options.settings.empty())
-    comparison.names[1] += " with " + forecast::describe(options.settings);
+    comparison.names[1] += " with " + settings::describe(options.settings);
   Trials trials(options.trials);
   std::vector<Pair> pairs;
   while (!is_settled(pairs) || !decides_the_limit(pairs, options)) {
@@ -74,7 +75,7 @@ Comparison compare_commands(const CompareOptions& options) {
                             format_ms(1000 / both[1]->pace.steps_per_s)));
     for (const int side : {0, 1}) comparison.runs[side].push_back(std::move(both[side]->diagnosis));
   }
-  for (const model::AppliedSetting& setting : comparison.runs[1].front().outlook.settings) {
+  for (const model::AppliedSetting& setting : comparison.runs[1].front().forecasts.settings) {
     if (setting.applied) continue;
     comparison.warnings.push_back(fmt::format(
         "{} was not set: {}", setting.key,

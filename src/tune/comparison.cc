@@ -8,7 +8,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/outlook.h"
+#include "report/forecasts.h"
+#include "report/words/words.h"
 
 namespace stoker::tune {
 namespace {
@@ -77,12 +78,13 @@ std::vector<std::string> problems_only_in(const Runs& runs, const Runs& others) 
   for (const model::Diagnosis& run : runs) {
     std::set<std::string> causes;
     for (const model::Finding& finding : run.findings) {
-      if (finding.is_problem()) causes.insert(finding.cause);
+      if (finding.is_problem()) causes.emplace(report::name_of(finding.cause));
     }
     for (const std::string& cause : causes) ++votes[cause];
   }
   for (const model::Diagnosis& run : others) {
-    for (const model::Finding& finding : run.findings) ++excuses[finding.cause];
+    for (const model::Finding& finding : run.findings)
+      ++excuses[std::string(report::name_of(finding.cause))];
   }
   std::vector<std::string> causes;
   for (const auto& [cause, count] : votes) {

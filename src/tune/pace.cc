@@ -35,7 +35,7 @@ double unevenness_of(const std::vector<model::StepBin>& bins) {
       logs.push_back(std::log((last.first_step + last.steps - first.first_step) / seconds));
   }
   const bool is_brief = bins.empty() || bins.back().end_s < kBriefRunSeconds;
-  // Half way, on a log scale, between blocks that are independent and blocks that are one spell.
+  // Half way, on a log scale, between blocks that are independent and blocks that all move as one.
   const double seen =
       std::sqrt(ratio(scatter_of(logs).squares, logs.size() - 1.0) / std::sqrt(kBlocks));
   return std::max(seen, is_brief ? kUnevennessOfBriefRun : kLeastUnevenness);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/diagnosis.h"
+#include "model/result/diagnosis.h"
 
 // How fast a run went, and how sure a difference between runs is.
 namespace stoker::tune {
@@ -29,7 +29,7 @@ enum class Confidence {
 };
 
 // In samples per second if every run has them, else in steps. A run is one observation: its steps
-// share whatever spell the machine was in.
+// share whatever state the machine was in.
 model::Speedup measured_speedup(const std::vector<Pair>& pairs, Confidence confidence);
 
 inline bool clears_the_noise(const model::Speedup& speedup) {

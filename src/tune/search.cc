@@ -14,7 +14,7 @@ constexpr double kProofInOnePair = 2;
 constexpr double kWorthKeeping = 1.05;
 constexpr double kWorthAnotherTrial = 1.1;
 
-using forecast::drops_workers;
+using settings::drops_workers;
 
 // What a later candidate's speed must be, over the leader's, to take its place.
 double margin_to_lead(const Settings& later, const Settings& leading) {
@@ -64,7 +64,7 @@ class Searcher {
     if (!trial->failure.empty()) return std::nullopt;
     Settings applied;
     std::string refusal = "it met nothing to apply to";
-    for (const model::AppliedSetting& setting : trial->diagnosis.outlook.settings) {
+    for (const model::AppliedSetting& setting : trial->diagnosis.forecasts.settings) {
       if (setting.applied) applied[setting.key] = setting.value;
       if (!setting.refusals.empty() && !setting.key.ends_with("_factor"))
         refusal = setting.refusals.front();
@@ -79,16 +79,16 @@ class Searcher {
   }
 
   // The first that is new and promises more than `least`, on top of `given`.
-  std::optional<Candidate> next_candidate(const std::vector<model::Prospect>& prospects,
+  std::optional<Candidate> next_candidate(const std::vector<model::Proposal>& proposals,
                                           const Settings& given, double least) {
-    for (const model::Prospect& prospect : prospects) {
-      Settings settings = prospect.set;
+    for (const model::Proposal& proposal : proposals) {
+      Settings settings = proposal.set;
       settings.insert(given.begin(), given.end());
-      if (keeps_results_ && forecast::changes_results(settings)) continue;
-      if (prospect.forecast && prospect.forecast->expected < least) continue;
+      if (keeps_results_ && settings::changes_results(settings)) continue;
+      if (proposal.forecast && proposal.forecast->expected < least) continue;
       if (std::count(tried_.begin(), tried_.end(), settings) > 0) continue;
       tried_.push_back(settings);
-      return Candidate{settings, given.empty() ? prospect.forecast : std::nullopt};
+      return Candidate{settings, given.empty() ? proposal.forecast : std::nullopt};
     }
     return std::nullopt;
   }
@@ -99,8 +99,8 @@ class Searcher {
   std::optional<Candidate> rival_with_workers(const Candidate& best) {
     if (!best.forecast || !std::all_of(tried_.begin(), tried_.end(), drops_workers))
       return std::nullopt;
-    std::vector<model::Prospect> rivals = search_.baseline.outlook.trials;
-    std::erase_if(rivals, [](const model::Prospect& each) { return drops_workers(each.set); });
+    std::vector<model::Proposal> rivals = search_.baseline.forecasts.trials;
+    std::erase_if(rivals, [](const model::Proposal& each) { return drops_workers(each.set); });
     return next_candidate(rivals, {}, best.forecast->low);
   }
 
@@ -111,19 +111,19 @@ class Searcher {
       const double reached = best == nullptr ? 0 : best->speedup().expected;
       std::optional<Candidate> next;
       if (reached > kWorthKeeping) {
-        const model::Outlook& outlook = best->diagnosis.outlook;
-        next = next_candidate(outlook.trials, best->settings, kWorthAnotherTrial);
+        const model::Forecasts& forecasts = best->diagnosis.forecasts;
+        next = next_candidate(forecasts.trials, best->settings, kWorthAnotherTrial);
         const bool beat_no_workers = !drops_workers(best->settings) &&
                                      std::any_of(tried_.begin(), tried_.end(), drops_workers);
         if (!next && !beat_no_workers)
-          next = next_candidate(outlook.last_trials, best->settings, kWorthAnotherTrial);
+          next = next_candidate(forecasts.last_trials, best->settings, kWorthAnotherTrial);
         if (!next) next = rival_with_workers(*best);
         // A gain that falls short but leaves no problem is the machine's noise, or all there is.
         if (!next && best->diagnosis.verdict == model::Verdict::Healthy) return;
       }
       const bool disappoints = best == nullptr || !best->forecast || reached < best->forecast->low;
       if (!next && disappoints)
-        next = next_candidate(search_.baseline.outlook.trials, {}, reached * kWorthAnotherTrial);
+        next = next_candidate(search_.baseline.forecasts.trials, {}, reached * kWorthAnotherTrial);
       if (!next) return;
       const std::optional<Pace> pace = try_candidate(*next);
       if (search_.ran_out_of_time) return;

@@ -30,7 +30,7 @@ void collect(const toml::table& table, const std::string& prefix, const std::str
       node.visit([&](const auto& value) { text << value; });
       try {
         const std::string value =
-            forecast::parse_value(key, node.is_integer() ? std::to_string(node.as_integer()->get())
+            settings::parse_value(key, node.is_integer() ? std::to_string(node.as_integer()->get())
                                                          : node.value_or(text.str()));
         if (!settings.emplace(key, value).second) throw Error(key + " is set twice");
       } catch (const Error& error) {
@@ -85,7 +85,7 @@ Settings read_settings(const std::string& path) {
 std::string format_settings(const Settings& settings, const std::string& comment) {
   std::map<std::string, std::string> tables;
   for (const auto& [key, value] : settings) {
-    const std::string loader = forecast::parse_key(key).loader;
+    const std::string loader = settings::parse_key(key).loader;
     std::ostringstream heading;
     heading << key.substr(0, key.find('.'));
     if (!loader.empty())

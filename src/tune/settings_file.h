@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "forecast/settings.h"
 #include "launch/supervisor.h"
+#include "settings/settings.h"
 
 namespace stoker::tune {
 
-using forecast::Settings;
+using settings::Settings;
 
 // These throw Error, naming the file, the line and the cause.
 Settings parse_settings(std::string_view text, const std::string& path);

@@ -9,9 +9,10 @@
 #include "base/pattern.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "diagnose/thresholds.h"
 #include "examine/examine.h"
+#include "model/thresholds.h"
 #include "recording/reader.h"
+#include "report/words/words.h"
 
 namespace stoker::tune {
 namespace {
@@ -84,7 +85,7 @@ std::string examine_trial(const TrialRemains& remains, const std::string& log, T
       run.ending = model::Ending{.time = run.last_seen, .stopped_by_stoker = true};
   });
   if (trial.diagnosis.verdict != model::Verdict::Failed) return "";
-  const std::string& exception = trial.diagnosis.job->exception;
+  const std::string exception = report::exception_of(*trial.diagnosis.job);
   return exception.empty() ? last_words_in(log) : exception;
 }
 
@@ -101,7 +102,7 @@ Trial judge_trial(const TrialRemains& remains, const Confinement& confinement) {
   trial.was_denied_a_write = confinement.files != Sandbox::None && tells_of_denied_write(cause);
   const bool was_cut_off = !needed.empty() && tells_of_no_network(cause);
   const bool has_trained =
-      diagnosis.steps && diagnosis.steps->steady_count >= diagnose::threshold::kFewestLongSteps;
+      diagnosis.steps && diagnosis.steps->steady_count >= threshold::kFewestLongSteps;
   // A job that the sandbox ends at its first save or upload has shown its pace until then.
   if (has_trained && (!has_failed || trial.was_denied_a_write || was_cut_off)) {
     trial.pace = pace_of(diagnosis);
@@ -115,7 +116,7 @@ Trial judge_trial(const TrialRemains& remains, const Confinement& confinement) {
         "add --allow-writes",
         cause);
   } else {
-    trial.failure = diagnosis.reason.empty() ? "it took no steps" : diagnosis.reason;
+    trial.failure = diagnosis.reason ? report::reason_of(diagnosis) : "it took no steps";
     if (!cause.empty()) trial.failure += ": " + cause;
   }
   if (!needed.empty()) {

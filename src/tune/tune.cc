@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "launch/child.h"
-#include "report/outlook.h"
+#include "report/forecasts.h"
+#include "report/words/words.h"
 #include "tune/search.h"
 
 namespace stoker::tune {
@@ -64,7 +65,7 @@ std::vector<std::string> warnings_about(const Tuning& tuning, const TuneOptions&
   if (search.ran_out_of_time)
     warnings.emplace_back("the budget ran out before the answer was clear");
   if (const Candidate* winner = tuning.winner()) {
-    for (const model::AppliedSetting& setting : winner->diagnosis.outlook.settings) {
+    for (const model::AppliedSetting& setting : winner->diagnosis.forecasts.settings) {
       for (const std::string& why : setting.refusals)
         warnings.push_back(fmt::format("{}={} was refused: {}", setting.key, setting.value, why));
     }
@@ -86,7 +87,7 @@ std::vector<std::string> warnings_about(const Tuning& tuning, const TuneOptions&
 }
 
 std::string place_of_edit(const std::string& name, const model::Diagnosis& baseline) {
-  const forecast::Key key = forecast::parse_key(name);
+  const settings::Key key = settings::parse_key(name);
   if (!key.loader.empty() || !name.starts_with("loader.")) return key.loader;
   if (baseline.loaders.empty() || !baseline.loaders.front().where) return "";
   const model::Frame& frame = baseline.loaders.front().where->frame;
@@ -109,7 +110,7 @@ std::string edit_in_place_of(const model::Safeguard& safeguard) {
 // What Stoker did to make a setting safe, which the source must then do for itself.
 std::vector<std::string> further_edits(const std::string& key, const Candidate& winner) {
   std::vector<std::string> edits;
-  for (const model::AppliedSetting& setting : winner.diagnosis.outlook.settings) {
+  for (const model::AppliedSetting& setting : winner.diagnosis.forecasts.settings) {
     if (setting.key != key) continue;
     for (const model::Safeguard& safeguard : setting.safeguards) {
       const std::string edit = edit_in_place_of(safeguard);
@@ -121,7 +122,7 @@ std::vector<std::string> further_edits(const std::string& key, const Candidate& 
 
 // Its steps were timed in part with a setting that the job cannot keep.
 void fail_if_withdrawn(Trial& trial) {
-  for (const model::AppliedSetting& setting : trial.diagnosis.outlook.settings) {
+  for (const model::AppliedSetting& setting : trial.diagnosis.forecasts.settings) {
     if (setting.withdrawn && !setting.refusals.empty()) trial.failure = setting.refusals.back();
   }
 }
@@ -132,16 +133,16 @@ std::string why_nothing_changes(const Search& search, bool keep_results) {
   if (!search.candidates.empty() &&
       std::none_of(search.candidates.begin(), search.candidates.end(), was_timed)) {
     const Candidate& first = search.candidates.front();
-    return fmt::format("{} cannot be used: {}", forecast::describe(first.settings),
+    return fmt::format("{} cannot be used: {}", settings::describe(first.settings),
                        first.rejection);
   }
   if (!search.candidates.empty()) return "no setting gave a gain that clears the noise";
   if (search.ran_out_of_time) return "there was no time to try a setting";
-  if (keep_results && !search.baseline.outlook.trials.empty())
+  if (keep_results && !search.baseline.forecasts.trials.empty())
     return "the settings that would help change results, which --keep-results forbids";
-  if (search.baseline.findings.empty()) return search.baseline.reason;
+  if (search.baseline.findings.empty()) return report::reason_of(search.baseline);
   return fmt::format("no setting cures {}; `stoker run` shows the fix",
-                     search.baseline.findings.front().cause);
+                     report::name_of(search.baseline.findings.front().cause));
 }
 
 Json tuning_as_json(const Tuning& tuning, const Trials& trials, const TuneOptions& options) {
@@ -150,10 +151,10 @@ Json tuning_as_json(const Tuning& tuning, const Trials& trials, const TuneOption
   Json edits = Json::array();
   for (const auto& [key, value] : settings) {
     const std::string place = place_of_edit(key, tuning.search.baseline);
-    const std::string_view changes = forecast::parse_key(key).setting.changes;
+    const std::string changes = report::changes_made_by(key);
     edits.push_back({{"key", key},
                      {"where", place.empty() ? Json() : Json(place)},
-                     {"edit", forecast::source_edit(key, value)},
+                     {"edit", settings::source_edit(key, value)},
                      {"also", further_edits(key, *winner)},
                      {"changes", changes.empty() ? Json() : Json(changes)}});
   }
@@ -171,7 +172,7 @@ Json tuning_as_json(const Tuning& tuning, const Trials& trials, const TuneOption
       {"settings", report::settings_as_json(settings)},
       {"speedup", report::speedup_as_json(winner != nullptr ? winner->speedup() : model::Speedup{},
                                           "measured")},
-      {"changes_results", forecast::changes_results(settings)},
+      {"changes_results", settings::changes_results(settings)},
       {"reason",
        winner != nullptr ? Json() : Json(why_nothing_changes(tuning.search, options.keep_results))},
       {"file", tuning.file.empty() ? Json() : Json(tuning.file)},
@@ -202,10 +203,10 @@ std::string tuning_as_text(const Tuning& tuning, const Trials& trials, const Tun
         .blank_line();
     for (const auto& [key, value] : winner->settings) {
       const std::string place = place_of_edit(key, tuning.search.baseline);
-      const std::string_view changes = forecast::parse_key(key).setting.changes;
+      const std::string changes = report::changes_made_by(key);
       page.write(fmt::format("  {} = {}", key, value), Ink::Bold).end_line();
       page.write("    In the source: ", Ink::Dim)
-          .wrap(forecast::source_edit(key, value) + (place.empty() ? "" : " at " + place))
+          .wrap(settings::source_edit(key, value) + (place.empty() ? "" : " at " + place))
           .end_line();
       for (const std::string& edit : further_edits(key, *winner))
         page.write("    Also: ", Ink::Yellow).wrap(edit).end_line();
@@ -223,7 +224,7 @@ std::string tuning_as_text(const Tuning& tuning, const Trials& trials, const Tun
     if (&each == winner) continue;
     page.write("Not kept: ", Ink::Bold)
         .wrap(fmt::format(
-            "{}: {}", forecast::describe(each.settings),
+            "{}: {}", settings::describe(each.settings),
             each.rejection.empty() ? report::describe_speedup(each.speedup()) : each.rejection))
         .end_line();
   }
@@ -243,7 +244,7 @@ int tune(const TuneOptions& options) {
     if (trial && trial->failure.empty()) {
       launch::say(fmt::format(
           "trial {}: {} per step {}", trials.count(), format_ms(1000 / trial->pace.steps_per_s),
-          settings.empty() ? "as it is" : "with " + forecast::describe(settings)));
+          settings.empty() ? "as it is" : "with " + settings::describe(settings)));
     }
     return trial;
   };
@@ -257,7 +258,7 @@ int tune(const TuneOptions& options) {
       tuning.file = save_settings(winner->settings, options.out, comment);
     } catch (const Error& error) {
       throw Error(fmt::format("{}; the settings found are --set {}", error.what(),
-                              shell_quote(forecast::describe(winner->settings))));
+                              shell_quote(settings::describe(winner->settings))));
     }
     if (tuning.file != options.out)
       tuning.warnings.push_back(fmt::format("{} exists and is left as it was", options.out));

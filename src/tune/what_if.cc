@@ -14,7 +14,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/statistics.h"
-#include "forecast/settings.h"
+#include "settings/settings.h"
 
 namespace stoker::tune {
 namespace {
@@ -68,7 +68,7 @@ Fd write_nameless_file(const std::string& folder) {
 
 }  // namespace
 
-diagnose::StorageSpeed measure_storage(const std::string& folder) {
+forecast::StorageSpeed measure_storage(const std::string& folder) {
   if (!exists(folder)) throw system_error(folder);
   std::vector<std::string> files = some_files_in(folder);
   Fd nameless;
@@ -99,10 +99,10 @@ diagnose::StorageSpeed measure_storage(const std::string& folder) {
   return {all_ms / first_page_ms.size(), ratio(bytes, streaming_ms)};
 }
 
-diagnose::WhatIf parse_what_if(const std::vector<std::string>& questions) {
-  diagnose::WhatIf what_if;
+forecast::WhatIf parse_what_if(const std::vector<std::string>& questions) {
+  forecast::WhatIf what_if;
   for (const std::string& question : questions) {
-    for (const auto& [key, value] : forecast::parse_assignments(question)) {
+    for (const auto& [key, value] : settings::parse_assignments(question)) {
       what_if.asked[key] = value;
       if (key == "cores") {
         char* end = nullptr;
@@ -113,7 +113,7 @@ diagnose::WhatIf parse_what_if(const std::vector<std::string>& questions) {
       } else if (key == "storage") {
         what_if.storage = measure_storage(value);
       } else {
-        what_if.asked[key] = what_if.settings[key] = forecast::parse_value(key, value);
+        what_if.asked[key] = what_if.settings[key] = settings::parse_value(key, value);
       }
     }
   }

@@ -40,12 +40,12 @@ TEST(Ledger, AddsUpToTheStepWhateverTheJobDoes) {
           random() % 2 * kMillisecond;
       job.spend(random() % 30 / 10.0, random() % 2 == 0 ? in_model() : in_python(3));
     }
-    const model::Diagnosis diagnosis = job.diagnose();
+    const testing::Reported diagnosis = job.diagnose();
     ASSERT_TRUE(diagnosis.steps);
     double ledger_ms = 0;
     double charged_ms = 0;
     for (const auto& [bucket, ms] : diagnosis.ledger_ms) ledger_ms += ms;
-    for (const model::Finding& finding : diagnosis.findings)
+    for (const testing::ReportedFinding& finding : diagnosis.findings)
       charged_ms += finding.cost_ms.value_or(0);
     ASSERT_NEAR(ledger_ms, diagnosis.steps->mean_ms, 1e-6);
     ASSERT_LE(charged_ms, ledger_ms + 1e-6);
@@ -132,13 +132,13 @@ TEST(Ledger, WithoutSamplesTheJobIsNotCalledHealthy) {
   for (int step = 0; step < 40; ++step) job.learn();
   job.trainer().samples.clear();
   job.trainer().sampler_problem = "denied";
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.verdict, Verdict::Unknown);
   EXPECT_NEAR(diagnosis.ledger_ms.at(Bucket::Unexplained), 3, 0.01);
 }
 
 // The host waits 40 ms for data, then queues `device_ms` of work.
-model::Diagnosis on_device(double device_ms, bool timed = true) {
+testing::Reported on_device(double device_ms, bool timed = true) {
   MadeUpJob job;
   job.note("device", {{"name", "cuda:0"}});
   job.loader(1, 0);
@@ -156,7 +156,7 @@ model::Diagnosis on_device(double device_ms, bool timed = true) {
 }
 
 TEST(ExposedTime, AWaitBehindDeviceWorkCostsNothing) {
-  const model::Diagnosis diagnosis = on_device(60);
+  const testing::Reported diagnosis = on_device(60);
   EXPECT_EQ(diagnosis.verdict, Verdict::Healthy);
   EXPECT_NEAR(diagnosis.ledger_ms.at(Bucket::DataWait), 40, 0.01);
   EXPECT_NEAR(diagnosis.ledger_ms.at(Bucket::DeviceWait), 18, 0.01);
@@ -168,7 +168,7 @@ TEST(ExposedTime, OnlyThePartThatOutlastsTheDeviceIsCharged) {
 }
 
 TEST(ExposedTime, OnADeviceThatWasNotTimedNothingIsClaimed) {
-  const model::Diagnosis diagnosis = on_device(27, false);
+  const testing::Reported diagnosis = on_device(27, false);
   EXPECT_EQ(diagnosis.verdict, Verdict::Unknown);
   EXPECT_TRUE(diagnosis.findings.empty());
   EXPECT_TRUE(contains(diagnosis.reason, "cuda:0"));

@@ -50,7 +50,7 @@ TEST(StolenTime, IsWarnedOfAndLeavesTheHostsLoadInDoubt) {
     model::Run run = job.run();
     for (model::HostUsage& usage : run.host_usage)
       usage.stolen_ns = usage.time / (is_much ? 3 : 50);
-    const model::Diagnosis diagnosis = diagnose(std::vector{run});
+    const testing::Reported diagnosis = testing::Reported(diagnose(std::vector{run}));
     EXPECT_EQ(contains(join(diagnosis.warnings, "\n"), "hypervisor withheld 25%"), is_much);
     EXPECT_EQ(contains(join(diagnosis.fine, "\n"), "host load"), !is_much);
   }
@@ -72,7 +72,9 @@ TEST(MemoryPressure, AWaitForTheDiskIsSwappingOnlyIfTheJobIsSwappedOut) {
     model::Run run = job_that_waits_for_disk_in_the_model().run();
     for (model::HostUsage& usage : run.host_usage) usage.swapped_in_bytes = usage.time / 10;
     run.processes.front().usage.push_back({.time = run.last_seen, .swapped_bytes = swapped});
-    EXPECT_EQ(diagnose(std::vector{run}).findings.front().cause == "memory-pressure", swapped > 0);
+    EXPECT_EQ(
+        testing::Reported(diagnose(std::vector{run})).findings.front().cause == "memory-pressure",
+        swapped > 0);
   }
 }
 
@@ -89,7 +91,7 @@ TEST(MemoryPressure, WorkersThatGrowTowardsTheLimitAreNoted) {
   for (const std::int64_t second : {1, 2, 3})
     run.processes.back().usage.push_back(
         {.time = second * kSecond, .private_bytes = second * 100'000'000});
-  EXPECT_EQ(diagnose(std::vector{run}).findings.back().cause, "memory-pressure");
+  EXPECT_EQ(testing::Reported(diagnose(std::vector{run})).findings.back().cause, "memory-pressure");
 }
 
 TEST(Quota, CostsTheTimeOffTheCpuThatSamplesMissButNotSleep) {
@@ -108,7 +110,7 @@ TEST(Quota, CostsTheTimeOffTheCpuThatSamplesMissButNotSleep) {
   // The kernel counts 10 ms on a CPU in each step of 40 ms, where samples show 20.
   for (const Nanos time : {2 * kSecond, 4 * kSecond})
     job.trainer().usage.push_back({.time = time, .cpu_ns = time / 4});
-  const model::Finding finding = job.diagnose().findings.at(0);
+  const testing::ReportedFinding finding = job.diagnose().findings.at(0);
   EXPECT_EQ(finding.cause, "cpu-quota");
   EXPECT_NEAR(*finding.cost_ms, 20, 0.1);
 }
@@ -127,13 +129,13 @@ TEST(CpuShortage, CostsOneThreadNoMoreThanItsTimeOffTheCpu) {
     for (const Nanos time : {2 * kSecond, 4 * kSecond})
       job.trainer().usage.push_back(
           {.time = time, .cpu_ns = time / 2, .busy_threads = busy_threads});
-    const model::Finding finding = job.diagnose().findings.at(0);
+    const testing::ReportedFinding finding = job.diagnose().findings.at(0);
     EXPECT_EQ(finding.cause, "busy-host");
     EXPECT_NEAR(*finding.cost_ms, busy_threads == 1 ? 20 : 30, 0.1);
   }
 }
 
-model::Diagnosis diagnose_sixteen_threads(const std::string& in_torch, double own_code_ms = 0) {
+testing::Reported diagnose_sixteen_threads(const std::string& in_torch, double own_code_ms = 0) {
   MadeUpJob job;
   job.note("trainer", {{"threads", in_torch}});
   testing::Doing starved = testing::in_model();
@@ -157,18 +159,18 @@ TEST(Threads, AnotherLibrarysPoolIsNotBlamedOnPyTorch) {
 
 TEST(Threads, APoolThatMaySpinHasNoCeiling) {
   for (const std::string in_torch : {"1", "4"}) {
-    const model::Diagnosis diagnosis = diagnose_sixteen_threads(in_torch);
-    const model::Finding& finding = diagnosis.findings.at(0);
+    const testing::Reported diagnosis = diagnose_sixteen_threads(in_torch);
+    const testing::ReportedFinding& finding = diagnosis.findings.at(0);
     EXPECT_EQ(finding.cause, "thread-oversubscription");
     EXPECT_EQ(finding.fixes.at(0).ceiling.has_value(), in_torch == "1");
-    EXPECT_EQ(diagnosis.outlook.all_fixes->ceiling.has_value(), in_torch == "1");
+    EXPECT_EQ(diagnosis.forecasts.all_fixes->ceiling.has_value(), in_torch == "1");
   }
 }
 
 TEST(Threads, BesideAPoolThatMaySpinOtherFixesHaveNoCeilingEither) {
   for (const std::string in_torch : {"1", "4"}) {
-    const model::Diagnosis diagnosis = diagnose_sixteen_threads(in_torch, 30);
-    const model::Finding& finding = diagnosis.findings.at(0);
+    const testing::Reported diagnosis = diagnose_sixteen_threads(in_torch, 30);
+    const testing::ReportedFinding& finding = diagnosis.findings.at(0);
 
     EXPECT_EQ(finding.cause, "python-in-step");
     EXPECT_EQ(finding.fixes.at(0).ceiling.has_value(), in_torch == "1");
@@ -186,7 +188,7 @@ TEST(Unexplained, TimeInALibrarysOwnLoopIsPlaced) {
     job.span(model::SpanKind::Backward, 5, 0, 0, {{fit, loop}});
     job.spend(2, {{fit, loop, testing::library("agents/optimizer.py", "step")}});
   }
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_TRUE(diagnosis.reason.ends_with("most of it under agents/base.py (roll_out)"))
       << diagnosis.reason;
   EXPECT_NEAR(diagnosis.ledger_ms.at(model::Bucket::Optimizer), 2, 0.1);

@@ -6,7 +6,7 @@
 namespace stoker::diagnose {
 namespace {
 
-using model::Finding;
+using Finding = testing::ReportedFinding;
 using model::SpanKind;
 using model::Verdict;
 using namespace testing;
@@ -32,7 +32,7 @@ MadeUpJob on_host(int cores, double other_cores = 0, double throttled_share = 0)
 }
 
 template <typename Extra>
-model::Diagnosis after_each_step(Extra extra) {
+testing::Reported after_each_step(Extra extra) {
   MadeUpJob job;
   job.loader(1, 0, {{"length", "1000"}});
   for (int step = 0; step < 40; ++step) {
@@ -69,7 +69,7 @@ TEST(Input, WorkersThatTakeTurnsAtALockAreNotTooFew) {
   locked.stack.push_back({"/usr/lib/python3.12/multiprocessing/synchronize.py", 1, "__enter__"});
   const Finding finding = finding_for_workers(on_host(8), 2, {locked, in_fetch(12, Asleep)});
   EXPECT_EQ(finding.cause, "slow-item");
-  for (const model::Fix& fix : finding.fixes) {
+  for (const testing::ReportedFix& fix : finding.fixes) {
     EXPECT_FALSE(contains(fix.summary, "num_workers"));
     EXPECT_FALSE(fix.forecast);
   }
@@ -105,7 +105,7 @@ TEST(Input, AQuotasPauseInAFetchIsNotSlowLoadingButASleepThereIs) {
 }
 
 // The trainer spends half of its time waiting for a CPU, beside 12 workers on 2 cores.
-model::Diagnosis crowded(double fetch_ms) {
+testing::Reported crowded(double fetch_ms) {
   MadeUpJob job = on_host(2);
   job.loader(1, 12);
   for (int step = 0; step < 36; ++step) {
@@ -131,7 +131,7 @@ TEST(Input, LateWorkersThatFillTheCoresAreChargedForSlowingTheModelToo) {
     job.learn();
     job.span(SpanKind::Optimizer, 10, 2, 0, {{user(1)}, model::Gil::Released, WaitingForCpu});
   }
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   ASSERT_EQ(diagnosis.findings.size(), 1);
   EXPECT_EQ(diagnosis.findings.front().cause, "cpu-contention");
   EXPECT_NEAR(*diagnosis.findings.front().cost_ms, 40, 0.1);
@@ -210,7 +210,7 @@ TEST(Input, StartingWorkersIsARestartUnlessTheyFarOutnumberTheCores) {
 }
 
 TEST(Input, TheSamplersTimeIsChargedOnceAndAtItsLine) {
-  const model::Diagnosis diagnosis = after_each_step([](MadeUpJob& job) {
+  const testing::Reported diagnosis = after_each_step([](MadeUpJob& job) {
     job.span(
         SpanKind::Batch, 10, 1, 0,
         {{user(1), library("torch/utils/data/dataloader.py", "_next_index"), user(8, "__iter__")}});
@@ -225,13 +225,13 @@ TEST(Loop, ACostIsAProblemFromATenthOfTheStep) {
     return after_each_step([ms](MadeUpJob& job) { job.span(SpanKind::Save, ms); });
   };
   EXPECT_EQ(saving(1.0).verdict, Verdict::Healthy);
-  EXPECT_EQ(saving(1.0).findings.at(1).severity, model::Severity::Note);
+  EXPECT_FALSE(saving(1.0).findings.at(1).is_problem());
   EXPECT_EQ(saving(1.2).verdict, Verdict::Slow);
   EXPECT_EQ(saving(1.2).findings.at(0).cause, "checkpoint-stall");
 }
 
 TEST(Loop, FindingsComeCostliestFirst) {
-  const model::Diagnosis diagnosis = after_each_step([](MadeUpJob& job) {
+  const testing::Reported diagnosis = after_each_step([](MadeUpJob& job) {
     job.span(SpanKind::Gc, 8, 2);
     job.spend(20, in_python(7));
     job.spend(12, {{user(8), library("tqdm/std.py", "update")}});
@@ -245,7 +245,7 @@ TEST(Loop, FindingsComeCostliestFirst) {
 }
 
 // A step of 10 ms, 20 ms of Python on line 7, and a collection set off on the given line.
-model::Diagnosis with_collections(double ms, int line) {
+testing::Reported with_collections(double ms, int line) {
   return after_each_step([=](MadeUpJob& job) {
     job.spend(20, in_python(7));
     job.span(SpanKind::Gc, ms, 2, 0, in_python(line));
@@ -253,28 +253,28 @@ model::Diagnosis with_collections(double ms, int line) {
 }
 
 TEST(Loop, ASlowLineIsChargedForTheCollectionsThatItSetsOff) {
-  const model::Diagnosis diagnosis = with_collections(10, 7);
+  const testing::Reported diagnosis = with_collections(10, 7);
   ASSERT_EQ(diagnosis.findings.size(), 1);
   const Finding& finding = diagnosis.findings[0];
   EXPECT_EQ(finding.cause, "python-in-step");
   EXPECT_NEAR(*finding.cost_ms, 30, 0.5);
-  EXPECT_NEAR(finding.fixes.front().forecast->expected, 4.5, 0.2);  // With warmer caches.
+  EXPECT_NEAR(finding.fixes.front().forecast->expected, 40 / 10.3, 0.01);  // With warmer caches.
   EXPECT_EQ(finding.fixes.back().set.at("gc.freeze"), "true");
   EXPECT_NEAR(*finding.fixes.back().saves_at_most_ms, 10, 0.01);
 }
 
 TEST(Loop, CollectionsStandAloneIfSetOffElsewhereOrCostlierThanTheirLine) {
-  const model::Diagnosis elsewhere = with_collections(10, 8);
+  const testing::Reported elsewhere = with_collections(10, 8);
   EXPECT_NEAR(*elsewhere.findings.at(0).cost_ms, 20, 0.5);
   EXPECT_EQ(elsewhere.findings.at(1).cause, "gc-pauses");
-  const model::Diagnosis costlier = with_collections(30, 7);
+  const testing::Reported costlier = with_collections(30, 7);
   EXPECT_EQ(costlier.findings.at(0).cause, "gc-pauses");
   EXPECT_NEAR(*costlier.findings.at(0).cost_ms, 30, 0.01);
 }
 
 TEST(Loop, LoggingIsChargedForTheCollectionsThatItSetsOff) {
   const Doing logging{{user(8), library("tqdm/std.py", "update")}};
-  const model::Diagnosis diagnosis = after_each_step([&](MadeUpJob& job) {
+  const testing::Reported diagnosis = after_each_step([&](MadeUpJob& job) {
     job.spend(20, logging);
     job.span(SpanKind::Gc, 5, 2, 0, logging);
   });
@@ -284,7 +284,7 @@ TEST(Loop, LoggingIsChargedForTheCollectionsThatItSetsOff) {
 }
 
 // The heap grows at start-up, and perhaps in the loop, before one long collection.
-model::Diagnosis with_one_full_collection(bool grows_in_loop, const std::string& line = "f()") {
+testing::Reported with_one_full_collection(bool grows_in_loop, const std::string& line = "f()") {
   MadeUpJob job;
   job.source(line + "\n");
   for (int i = 0; i < 20; ++i) job.span(SpanKind::Gc, 1, 1);
@@ -297,7 +297,7 @@ model::Diagnosis with_one_full_collection(bool grows_in_loop, const std::string&
 }
 
 TEST(Loop, OneCollectionOfStartUpsObjectsIsNoProblem) {
-  const model::Diagnosis diagnosis = with_one_full_collection(false);
+  const testing::Reported diagnosis = with_one_full_collection(false);
   EXPECT_EQ(diagnosis.verdict, Verdict::Healthy);
   EXPECT_TRUE(contains(diagnosis.warnings.at(0), "start-up's objects took 300 ms"));
 }
@@ -340,7 +340,7 @@ TEST(Loop, ADebugModeOfUnknownCostWithholdsAHealthyVerdict) {
   MadeUpJob job;
   job.source("import tracemalloc\ntracemalloc.start()\n");
   for (int step = 0; step < 40; ++step) job.backward(10, model::kTracemallocOn);
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.verdict, Verdict::Unknown);
   EXPECT_EQ(diagnosis.findings.at(0).cause, "debug-mode");
   EXPECT_EQ(diagnosis.findings.at(0).where->frame.line, 2);
@@ -348,7 +348,7 @@ TEST(Loop, ADebugModeOfUnknownCostWithholdsAHealthyVerdict) {
 }
 
 TEST(Verdict, NoWorkersIsNoFindingWhenTheLoopNeverWaits) {
-  const model::Diagnosis diagnosis = after_each_step([](MadeUpJob&) {});
+  const testing::Reported diagnosis = after_each_step([](MadeUpJob&) {});
   EXPECT_EQ(diagnosis.verdict, Verdict::Healthy);
   ASSERT_EQ(diagnosis.findings.size(), 1);
   EXPECT_EQ(diagnosis.findings[0].cause, "model-bound");

@@ -1,4 +1,4 @@
-#include "diagnose/steps.h"
+#include "timeline/steps.h"
 
 #include <gtest/gtest.h>
 
@@ -10,6 +10,7 @@ namespace {
 
 using model::SpanKind;
 using testing::MadeUpJob;
+using timeline::find_steps;
 
 // I, N, E: a training loader's start, batch and end; i, n, e: another's; g: its batch under
 // no_grad. B: backward; W: backward after the weights changed; 1, 2: optimizers; C: a compilation.
@@ -32,7 +33,7 @@ std::size_t steps_in(std::string_view loop, int times, std::string_view before =
   MadeUpJob job;
   play(job, before);
   play(job, loop, times);
-  return find_steps(job.trainer()).ends.size();
+  return find_steps(job.trainer().spans, job.trainer().pid).ends.size();
 }
 
 TEST(Steps, AccumulatedBatchesCountOnce) { EXPECT_EQ(steps_in("NBNBNB1", 10), 10); }
@@ -65,14 +66,15 @@ TEST(Steps, AnOptimizerInsideAnotherCountsOnce) {
     --outer.start;
     job.trainer().spans.push_back(outer);
   }
-  EXPECT_EQ(find_steps(job.trainer()).ends.size(), 10);
+  EXPECT_EQ(find_steps(job.trainer().spans, job.trainer().pid).ends.size(), 10);
 }
 
 TEST(Steps, AValidationIteratorThatStaysOpenIsEvaluation) {
   MadeUpJob job;
   play(job, "NB1NB1ggg", 10);
   // Three batches, and the work after each but the very last.
-  EXPECT_EQ(find_steps(job.trainer()).evaluation.length(), 59 * kMillisecond);
+  EXPECT_EQ(find_steps(job.trainer().spans, job.trainer().pid).evaluation.length(),
+            59 * kMillisecond);
 }
 
 TEST(SteadyState, StartUpAndSlowFirstStepsAreShownApart) {
@@ -81,7 +83,7 @@ TEST(SteadyState, StartUpAndSlowFirstStepsAreShownApart) {
     job.spend(step < 8 ? 100 : 0, testing::in_model());
     job.learn();
   }
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.steps->count, 60);
   EXPECT_EQ(diagnosis.steps->warmup_count, 8);
   EXPECT_NEAR(diagnosis.steps->mean_ms, 10, 0.01);
@@ -104,7 +106,7 @@ TEST(SteadyState, TwoHeavyStepsCostHalfTheRunOnlyIfTheyWouldWeighTooMuch) {
       if (step % 40 == 15) job.span(SpanKind::Save, 40);
       job.learn();
     }
-    const model::Diagnosis diagnosis = job.diagnose();
+    const testing::Reported diagnosis = job.diagnose();
     EXPECT_EQ(diagnosis.steps->steady_count, kept);
     EXPECT_NEAR(diagnosis.steps->mean_ms, 11, 0.03);
   }
@@ -126,7 +128,7 @@ TEST(SteadyState, ASuspendedJobIsNotCalledSlow) {
       job.spend(3000, {{testing::user(9)}, model::Gil::Held, model::ThreadState::Stopped});
     job.learn();
   }
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_NEAR(diagnosis.steps->mean_ms, 10, 0.01);
   EXPECT_TRUE(contains(diagnosis.warnings.at(0), "suspended"));
 }

@@ -2,15 +2,17 @@
 
 #include "base/text.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/forecasts/forecasts.h"
-#include "forecast/settings.h"
+#include "forecast/other_ranks.h"
+#include "settings/settings.h"
 #include "support/made_up_job.h"
 
 namespace stoker::diagnose {
 namespace {
 
-using forecast::Settings;
+using forecast::StorageSpeed;
+using forecast::WhatIf;
 using model::SpanKind;
+using settings::Settings;
 using namespace testing;
 
 // The loop takes 10 ms over a batch, and its one worker `fetch_ms`.
@@ -29,8 +31,8 @@ MadeUpJob starved_job(int cores, model::ThreadState state = model::ThreadState::
   return job;
 }
 
-model::Prospect ask(MadeUpJob job, WhatIf question) {
-  return *diagnose({job.run()}, {.what_if = std::move(question)}).outlook.what_if;
+model::Proposal ask(MadeUpJob job, WhatIf question) {
+  return *diagnose({job.run()}, {.what_if = std::move(question)}).forecasts.what_if;
 }
 
 WhatIf with_workers(int count, std::optional<double> cores = {}) {
@@ -38,18 +40,19 @@ WhatIf with_workers(int count, std::optional<double> cores = {}) {
 }
 
 TEST(Forecasts, MoreWorkersGainWhatTheCoresAllow) {
-  EXPECT_NEAR(ask(starved_job(16), with_workers(8)).forecast->expected, 4, 0.2);
-  const model::Prospect on_two = ask(starved_job(2), with_workers(8));
+  // Receiving a batch from a worker adds a millisecond to the model's ten.
+  EXPECT_NEAR(ask(starved_job(16), with_workers(8)).forecast->expected, 40.0 / 11, 0.05);
+  const model::Proposal on_two = ask(starved_job(2), with_workers(8));
   EXPECT_NEAR(on_two.forecast->expected, 40 / ((40 + 10) / 2.0), 0.1);
-  EXPECT_EQ(on_two.next_limit, "cpu");
-  EXPECT_NEAR(ask(starved_job(2), with_workers(8, 16)).forecast->expected, 4, 0.2);
+  EXPECT_EQ(on_two.next_limit, model::Limit::Cpu);
+  EXPECT_NEAR(ask(starved_job(2), with_workers(8, 16)).forecast->expected, 40.0 / 11, 0.05);
 }
 
 TEST(Forecasts, MoreWorkersGainLessOnHyperthreads) {
   MadeUpJob job = starved_job(4);
   model::Run run = job.run();
   const auto forecast = [&] {
-    return *diagnose({run}, {.what_if = with_workers(8)}).outlook.what_if->forecast;
+    return *diagnose({run}, {.what_if = with_workers(8)}).forecasts.what_if->forecast;
   };
   const double on_cores = forecast().expected;
   for (model::HostUsage& usage : run.host_usage) usage.whole_cores = 2;
@@ -69,25 +72,25 @@ TEST(Forecasts, FasterStorageRemovesOnlyTheWaitForStorage) {
 }
 
 TEST(Forecasts, AFixCarriesItsSettingsAndARangeAroundItsForecast) {
-  const model::Diagnosis diagnosis = starved_job(8).diagnose();
-  const model::Fix& fix = diagnosis.findings.at(0).fixes.at(0);
+  const testing::Reported diagnosis = starved_job(8).diagnose();
+  const testing::ReportedFix& fix = diagnosis.findings.at(0).fixes.at(0);
   EXPECT_EQ(fix.set, (Settings{{"loader.num_workers", "5"}}));
   EXPECT_LT(fix.forecast->low, fix.forecast->expected);
   EXPECT_GT(fix.forecast->high, fix.forecast->expected);
-  EXPECT_EQ(diagnosis.outlook.workers->best, 5);
-  EXPECT_EQ(diagnosis.outlook.trials.at(0).set, fix.set);
+  EXPECT_EQ(diagnosis.forecasts.workers->best, 5);
+  EXPECT_EQ(diagnosis.forecasts.trials.at(0).set, fix.set);
 }
 
 TEST(Forecasts, WorkersThatWaitAreChosenToKeepUpWithALoopTwiceAsFast) {
-  EXPECT_EQ(starved_job(8, model::ThreadState::Asleep).diagnose().outlook.workers->best, 8);
+  EXPECT_EQ(starved_job(8, model::ThreadState::Asleep).diagnose().forecasts.workers->best, 8);
 }
 
 TEST(Forecasts, ARunThatTheReplayCannotReproduceGetsCeilingsOnly) {
   MadeUpJob job = starved_job(8, model::ThreadState::Running, {}, 80);
-  const model::Diagnosis diagnosis = job.diagnose();
-  EXPECT_TRUE(contains(diagnosis.outlook.no_forecast, "too slow"));
+  const testing::Reported diagnosis = job.diagnose();
+  EXPECT_TRUE(contains(report::describe(diagnosis.forecasts.obstacle.value()), "too slow"));
   EXPECT_FALSE(diagnosis.findings.at(0).fixes.at(0).forecast);
-  const model::Prospect answer = ask(std::move(job), with_workers(4));
+  const model::Proposal answer = ask(std::move(job), with_workers(4));
   EXPECT_FALSE(answer.forecast);
   EXPECT_NEAR(*answer.ceiling, 4, 0.01);
 }
@@ -96,19 +99,19 @@ TEST(Forecasts, WorkersAreChosenWithinSharedMemory) {
   MadeUpJob job = starved_job(16);
   job.note("batch", {{"id", "1"}, {"bytes", "10000000"}});
   job.note("shm", {{"free_bytes", "67108864"}});
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.findings.at(0).fixes.at(0).set.at("loader.num_workers"), "2");
-  EXPECT_EQ(diagnosis.outlook.workers->most_that_fit, 2);
+  EXPECT_EQ(diagnosis.forecasts.workers->most_that_fit, 2);
 }
 
 TEST(Forecasts, WorkersAreTriedOnAnIterableDatasetSinceTheHookChecksItsShards) {
-  const model::Diagnosis diagnosis =
+  const testing::Reported diagnosis =
       starved_job(8, model::ThreadState::Asleep, {{"iterable", "1"}}).diagnose();
   EXPECT_TRUE(diagnosis.findings.at(0).fixes.at(0).set.contains("loader.num_workers"));
-  EXPECT_TRUE(diagnosis.outlook.trials.at(0).set.contains("loader.num_workers"));
+  EXPECT_TRUE(diagnosis.forecasts.trials.at(0).set.contains("loader.num_workers"));
 }
 
-model::Diagnosis diagnose_handover(double fetch_ms, double wait_ms) {
+testing::Reported diagnose_handover(double fetch_ms, double wait_ms) {
   MadeUpJob job;
   job.loader(1, 2);
   for (int step = 0; step < 64; ++step) {
@@ -120,12 +123,11 @@ model::Diagnosis diagnose_handover(double fetch_ms, double wait_ms) {
 }
 
 TEST(Forecasts, DoingWithoutWorkersIsTriedIfTheWaitForThemOutlastsLoading) {
-  const model::Diagnosis healthy = diagnose_handover(0.5, 0.9);
+  const testing::Reported healthy = diagnose_handover(0.5, 0.9);
   EXPECT_EQ(healthy.verdict, model::Verdict::Healthy);
-  EXPECT_TRUE(healthy.outlook.trials.empty());
-  EXPECT_EQ(healthy.outlook.last_trials.at(0).set, (Settings{{"loader.num_workers", "0"}}));
-  EXPECT_TRUE(diagnose_handover(2, 0.9).outlook.last_trials.empty());
-  EXPECT_TRUE(diagnose_handover(0.1, 0.2).outlook.last_trials.empty());
+  EXPECT_EQ(healthy.forecasts.last_trials.at(0).set, (Settings{{"loader.num_workers", "0"}}));
+  EXPECT_TRUE(diagnose_handover(2, 0.9).forecasts.last_trials.empty());
+  EXPECT_TRUE(diagnose_handover(0.1, 0.2).forecasts.last_trials.empty());
 }
 
 TEST(Forecasts, DoingWithoutWorkersIsOfferedIfHandingOverOutlastsLoading) {
@@ -149,11 +151,11 @@ TEST(Forecasts, AStallInTheLoopGainsLittleWhileLoadingIsNearlyAsSlow) {
     job.learn();
     job.span(SpanKind::Save, 30);
   }
-  const model::Diagnosis diagnosis = job.diagnose();
-  const model::Fix& fix = diagnosis.findings.at(0).fixes.at(0);
+  const testing::Reported diagnosis = job.diagnose();
+  const testing::ReportedFix& fix = diagnosis.findings.at(0).fixes.at(0);
   EXPECT_NEAR(*fix.ceiling, 4, 0.01);
   EXPECT_NEAR(fix.forecast->expected, 40.0 / 36, 0.02);
-  EXPECT_EQ(diagnosis.outlook.all_fixes->next_limit, "input");
+  EXPECT_EQ(diagnosis.forecasts.all_fixes->next_limit, model::Limit::Input);
 }
 
 TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
@@ -163,11 +165,11 @@ TEST(Forecasts, FixesTogetherGainMoreThanTheirProductAndRareStallsCount) {
     job.spend(10, in_python(7));
     if (step == 100) job.span(SpanKind::Save, 10'000);
   }
-  const model::Diagnosis diagnosis = job.diagnose();
-  // Without the line, which pauses it in every step, the model is a millisecond faster too.
-  EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 30.0 / 19, 0.03);
+  const testing::Reported diagnosis = job.diagnose();
+  // A hundredth of what a fix removes is taken to remain.
+  EXPECT_NEAR(diagnosis.findings.at(0).fixes.at(0).forecast->expected, 30 / 20.1, 0.01);
   EXPECT_NEAR(diagnosis.findings.at(1).fixes.at(0).forecast->expected, 1.5, 0.03);
-  EXPECT_NEAR(diagnosis.outlook.all_fixes->forecast->expected, 30 / 9.25, 0.1);
+  EXPECT_NEAR(diagnosis.forecasts.all_fixes->forecast->expected, 30 / 10.2, 0.01);
 }
 
 model::Speedup gain_without_saves(double first_half_ms, double second_half_ms, double model_ms) {
@@ -181,9 +183,9 @@ model::Speedup gain_without_saves(double first_half_ms, double second_half_ms, d
   return *job.diagnose().findings.at(0).fixes.at(0).forecast;
 }
 
-TEST(Forecasts, EndingLongPausesAlsoSavesTheModelItsColdStarts) {
+TEST(Forecasts, AFixGainsTheTimeThatItRemovesAndNoMore) {
   // A hundredth of the save remains.
-  EXPECT_NEAR(gain_without_saves(50, 50, 5).expected, 55 / (5 - 1.4 + 0.5), 0.3);
+  EXPECT_NEAR(gain_without_saves(50, 50, 5).expected, 55 / 5.5, 0.01);
   EXPECT_NEAR(gain_without_saves(500, 500, 500).expected, 1000.0 / 505, 0.01);
 }
 
@@ -205,33 +207,10 @@ TEST(Forecasts, AllFixesTogetherGetWorkersForTheFasterLoop) {
     job.learn();
     job.span(SpanKind::Save, 20);
   }
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.findings.at(0).fixes.at(0).set.at("loader.num_workers"), "4");
-  EXPECT_EQ(diagnosis.outlook.all_fixes->set.at("loader.num_workers"), "8");
-  EXPECT_GT(diagnosis.outlook.all_fixes->forecast->expected, 7);
-}
-
-TEST(Forecasts, AForkBeforeEveryTurnIsTakenToSlowTheModel) {
-  const auto ms_with_persistence = [](int turns_per_pass) {
-    MadeUpJob job;
-    job.host(8);
-    job.loader(1, 1);
-    for (int pass = 0; pass < 40; ++pass) {
-      job.start_pass(1, 50);
-      for (int turn = 0; turn < turns_per_pass; ++turn) {
-        job.fetch_in_worker(0, 0.1, {in_fetch(11)});
-        job.batch();
-        job.backward(99);
-        job.update();
-      }
-      job.end_pass(1);
-    }
-    const double step_ms = job.diagnose().steps->mean_ms;
-    const WhatIf persistent{.settings = {{"loader.persistent_workers", "true"}}};
-    return step_ms / ask(std::move(job), persistent).forecast->expected;
-  };
-  EXPECT_NEAR(ms_with_persistence(1), 75, 3);
-  EXPECT_NEAR(ms_with_persistence(4), 100, 3);
+  EXPECT_EQ(diagnosis.forecasts.all_fixes->set.at("loader.num_workers"), "8");
+  EXPECT_GT(diagnosis.forecasts.all_fixes->forecast->expected, 6.5);
 }
 
 TEST(Forecasts, AStragglersFixIsTriedAndGainsNoMoreThanOtherHostsAllow) {
@@ -240,16 +219,17 @@ TEST(Forecasts, AStragglersFixIsTriedAndGainsNoMoreThanOtherHostsAllow) {
   job.ranks = {{0, "a", 60, {{Backward, 50}}},
                {1, "a", 60, {{Backward, 10}}},
                {2, "b", 60, {{Backward, 40}}}};
-  const model::Fix fix{.set = {{"loader.num_workers", "4"}},
+  const model::Fix fix{.action = model::SetWorkers{},
+                       .set = {{"loader.num_workers", "4"}},
                        .forecast = model::Speedup{3, 2.5, 3.5}};
-  job.findings = {{.cause = "straggler",
-                   .cost_ms = 40,
+  job.findings = {{.cause = model::Cause::Straggler,
                    .fixes = {fix},
-                   .severity = model::Severity::Problem,
+                   .impact = model::Impact::Slowdown,
+                   .cost_ms = 40,
                    .ranks = {1}}};
-  forecast_for_job(job);
-  EXPECT_DOUBLE_EQ(job.outlook.all_fixes.value().forecast->expected, 2);
-  EXPECT_EQ(job.outlook.trials.at(0).set, fix.set);
+  forecast::allow_for_other_ranks(job);
+  EXPECT_DOUBLE_EQ(job.forecasts.all_fixes.value().forecast->expected, 2);
+  EXPECT_EQ(job.forecasts.trials.at(0).set, fix.set);
 }
 
 }  // namespace

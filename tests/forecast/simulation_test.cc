@@ -8,7 +8,7 @@ namespace stoker::forecast {
 namespace {
 
 // A loop that takes a batch and computes for 10 ms.
-Pipeline fed_by(Loader loader, double cores, int steps = 60) {
+Pipeline fed_by(LoaderCosts loader, double cores, int steps = 60) {
   Rank rank{.loaders = {std::move(loader)}};
   for (int step = 0; step < steps; ++step) {
     rank.loop.push_back({Act::Take});
@@ -74,7 +74,7 @@ TEST(Simulation, BatchesComeInOrderSoADeepQueueHidesASlowOne) {
 
 TEST(Simulation, PersistentWorkersStartOnce) {
   Pipeline pipeline = fed_by({.workers = 2, .fetches = {{1}}, .fork = {20}, .ready_ms = 59}, 8, 10);
-  std::vector<Action>& loop = pipeline.ranks[0].loop;
+  std::vector<Move>& loop = pipeline.ranks[0].loop;
   loop.insert(loop.begin(), {{Act::EndPass}, {.act = Act::StartPass, .batches = 10}});
   EXPECT_NEAR(step_ms(pipeline), 20, 0.01);
   pipeline.ranks[0].loaders[0].persistent = true;
@@ -89,17 +89,6 @@ TEST(Simulation, ADeviceSetsTheFloorThatSubtractingTheWaitMisses) {
   };
   EXPECT_NEAR(with_loading(60), 60, 0.01);
   EXPECT_NEAR(with_loading(30), 40, 0.01);
-}
-
-TEST(Simulation, TheLongerThePauseTheColderTheModelsTurn) {
-  const auto coldness_after = [](double pause_ms) {
-    const Rank rank{
-        {{Act::Work, 1, {0, pause_ms}}, {.act = Act::Work, .cost = {10}, .is_model = true}}};
-    return simulate({{rank}, 1, 2}).coldness;
-  };
-  EXPECT_NEAR(coldness_after(0), 0, 0.001);
-  EXPECT_NEAR(coldness_after(10), 0.632, 0.001);
-  EXPECT_NEAR(coldness_after(100), 1, 0.001);
 }
 
 TEST(Simulation, RanksWaitForWhicheverIsLastInEachStep) {

@@ -57,7 +57,7 @@ TEST(Jax, PythonAfterTheResultIsChargedInFullHoweverManyCoresTheStepUsed) {
     job.spend(10, reading_result());
     job.spend(10, in_python(7));
   }
-  const model::Finding finding = job.diagnose().findings.at(0);
+  const testing::ReportedFinding finding = job.diagnose().findings.at(0);
   EXPECT_EQ(finding.cause, "python-in-step");
   EXPECT_EQ(finding.where->frame.line, 7);
   EXPECT_NEAR(*finding.cost_ms, 10, 0.5);
@@ -95,12 +95,12 @@ TEST(TensorFlow, AWaitThatCouldNotBeTimedIsNotHealthy) {
   for (int step = 0; step < kSteps; ++step) call_graph(job, 20);
   EXPECT_EQ(job.diagnose().verdict, Verdict::Healthy);
   job.note("hidden_input", {{"why", "the graph takes its input from a queue"}});
-  const model::Diagnosis diagnosis = job.diagnose();
+  const testing::Reported diagnosis = job.diagnose();
   EXPECT_EQ(diagnosis.verdict, Verdict::Unknown);
   EXPECT_TRUE(contains(diagnosis.reason, "from a queue"));
 }
 
-model::Diagnosis eager_job(double dispatch_ms, double kernel_ms) {
+testing::Reported eager_job(double dispatch_ms, double kernel_ms) {
   MadeUpJob job = job_in("tensorflow", "eager");
   job.source(
       "with tf.GradientTape() as tape:\n    loss = tf.matmul(x, w)\ntape.gradient(loss, w)\n");
@@ -114,14 +114,14 @@ model::Diagnosis eager_job(double dispatch_ms, double kernel_ms) {
 }
 
 TEST(TensorFlow, AnEagerStepIsChargedOnlyForDispatch) {
-  const model::Finding finding = eager_job(12, 8).findings.at(0);
+  const testing::ReportedFinding finding = eager_job(12, 8).findings.at(0);
   EXPECT_EQ(finding.cause, "eager-step");
   EXPECT_EQ(finding.where->frame.line, kStepLine);
   EXPECT_NEAR(*finding.cost_ms, 12, 0.1);
   EXPECT_EQ(eager_job(1, 39).verdict, Verdict::Healthy);
 }
 
-model::Finding finding_for_maps(const std::vector<int>& lines) {
+testing::ReportedFinding finding_for_maps(const std::vector<int>& lines) {
   MadeUpJob job = job_in("tensorflow");
   job.note("loader", {{"id", "1"}, {"stages", "Prefetch ParallelMap"}});
   job.note("iterated", {{"id", "1"}, {"file", "/job/train.py"}, {"line", "20"}});
@@ -140,7 +140,7 @@ model::Finding finding_for_maps(const std::vector<int>& lines) {
 
 TEST(TensorFlow, AStageIsNamedOnlyIfNoOtherCouldBeAtFault) {
   EXPECT_EQ(finding_for_maps({11}).where->frame.line, 11);
-  const model::Finding finding = finding_for_maps({12, 11});
+  const testing::ReportedFinding finding = finding_for_maps({12, 11});
   EXPECT_EQ(finding.cause, "slow-item");
   EXPECT_EQ(finding.where->frame.line, 20);
   EXPECT_TRUE(contains(join(finding.evidence, "\n"), "train.py:11, train.py:12"));
@@ -156,7 +156,7 @@ TEST(TensorFlow, AskingForAReadyBatchIsNoFaultOfThePipeline) {
   EXPECT_EQ(job.diagnose().verdict, Verdict::Healthy);
 }
 
-model::Finding finding_for_trainer(const std::string& source) {
+testing::ReportedFinding finding_for_trainer(const std::string& source) {
   MadeUpJob job;
   job.source(source);
   const Frames loop = {user(1), library("transformers/trainer.py", "train")};
@@ -168,7 +168,7 @@ model::Finding finding_for_trainer(const std::string& source) {
 }
 
 TEST(Trainers, AFindingMovesToTheOneLineThatSetsItsArgument) {
-  const model::Finding finding =
+  const testing::ReportedFinding finding =
       finding_for_trainer("train()\nTrainingArguments(\n  save_steps=1)");
   EXPECT_EQ(finding.where->frame.line, 3);
   EXPECT_TRUE(contains(finding.fixes.at(0).summary, "save_steps"));

@@ -1,6 +1,6 @@
+#include "attribution/syntax.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "diagnose/source_code.h"
 #include "examine/examine.h"
 #include "fuzz/targets.h"
 #include "probe/hook_ring.h"
@@ -24,8 +24,8 @@ void report_on(std::string_view input) {
 
 void read_settings(std::string_view input) {
   if (input.starts_with("--set ")) {
-    for (const auto& [key, value] : forecast::parse_assignments(input.substr(6)))
-      touch(forecast::parse_value(key, value));
+    for (const auto& [key, value] : settings::parse_assignments(input.substr(6)))
+      touch(settings::parse_value(key, value));
     return;
   }
   const tune::Settings settings = tune::parse_settings(input, "stoker.toml");
@@ -35,10 +35,11 @@ void read_settings(std::string_view input) {
 void read_source(std::string_view input) {
   const std::string stripped = model::strip_literals(input);
   const std::vector<std::string_view> lines = split(stripped, '\n');
-  const diagnose::Code code(lines.begin(), lines.end());
+  const std::vector<std::string> code(lines.begin(), lines.end());
+  const attribution::Script script(code);
   for (const int line : {0, 1, static_cast<int>(code.size()) / 2, static_cast<int>(code.size())}) {
-    touch(diagnose::block_at(code, line));
-    touch(diagnose::function_around(code, line));
+    for (const attribution::Name& name : script.names_at(line)) touch(name.path);
+    for (const attribution::Name& name : script.names_around(line)) touch(name.operand);
   }
   touch(shorten(printable(mask_secrets(input)), 40));
 }

@@ -3,9 +3,7 @@
 
 #include <random>
 
-#include "diagnose/dumps/dump_diagnosis.h"
-#include "diagnose/logs/log_diagnosis.h"
-#include "diagnose/traces/trace_diagnosis.h"
+#include "diagnose/diagnose.h"
 #include "ingest/dumps/flight_recorder.h"
 #include "ingest/logs/log_reader.h"
 #include "ingest/traces/json_event.h"
@@ -72,6 +70,28 @@ TEST(Ingest, AHugeTraceKeepsExactTotalsAndItsFirstSteps) {
   EXPECT_DOUBLE_EQ(diagnosis.steps.value_or(model::StepSummary{}).mean_ms, 0.1);
 }
 
+TEST(Ingest, EventsKeepTheirStreamsShapesAndTypes) {
+  const testing::Scratch scratch;
+  ByteStream stream(scratch.write("trace", R"({"traceEvents":[
+    {"ph":"X","cat":"cpu_op","name":"aten::add","pid":9,"tid":9,"ts":1,"dur":2,
+     "args":{"Input Dims":[[8, 3],[]],"Input type":["c10::Half","Scalar"],"correlation":1}},
+    {"ph":"X","cat":"cpu_op","name":"aten::relu","pid":9,"tid":9,"ts":4,"dur":2},
+    {"ph":"X","cat":"kernel","name":"a","pid":1,"tid":7,"ts":2,"dur":1},
+    {"ph":"X","cat":"kernel","name":"b","pid":1,"tid":20,"ts":3,"dur":1},
+    {"ph":"X","cat":"kernel","name":"c","pid":1,"tid":7,"ts":4,"dur":1}]})"));
+  const model::Trace trace = read_json_trace(stream);
+  const std::vector<model::Operand>& added = trace.operands[trace.host_events.at(0).operands];
+  ASSERT_EQ(added.size(), 2U);
+  EXPECT_EQ(added[0].shape, (std::vector<std::int64_t>{8, 3}));
+  EXPECT_EQ(added[0].type, "c10::Half");
+  EXPECT_TRUE(added[1].shape.empty());
+  EXPECT_TRUE(trace.operands[trace.host_events.at(1).operands].empty());
+  const auto& kernels = trace.device_events;
+  EXPECT_EQ(kernels.at(0).device, 1);
+  EXPECT_EQ(kernels.at(0).stream, kernels.at(2).stream);
+  EXPECT_NE(kernels.at(0).stream, kernels.at(1).stream);
+}
+
 TEST(Ingest, DamagedJsonTracesAreReadOrRefused) {
   survives_damage(kineto_trace(3), [](ByteStream& stream) {
     diagnose::diagnose_trace(read_json_trace(stream), {.wants_timeline = true});
@@ -94,7 +114,10 @@ TEST(Ingest, DamagedDumpsAreReadOrRefused) {
   };
   survives_damage("\x80\x04}(" + text("entries") + "](}(" + text("collective_seq_id") + "K\x02" +
                       text("process_group") + text("0") + "h\x01\x86ueu.",
-                  [](ByteStream& stream) { diagnose::diagnose_dumps({read_flight_dump(stream)}); });
+                  [](ByteStream& stream) {
+                    model::Diagnosis job;
+                    diagnose::add_dumps({read_flight_dump(stream)}, job);
+                  });
 }
 
 TEST(Ingest, DamagedLogsAreReadOrRefused) {
@@ -108,7 +131,8 @@ TEST(Ingest, DamagedLogsAreReadOrRefused) {
       [](ByteStream& stream) {
         model::Log log;
         read_log(stream, log);
-        diagnose::diagnose_log(log);
+        model::Diagnosis job;
+        diagnose::add_log(log, nullptr, job);
       });
 }
 

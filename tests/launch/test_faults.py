@@ -92,7 +92,7 @@ def test_an_exception_inside_the_hook_is_reported_and_harms_nothing(work):
             for step, x in enumerate(DataLoader(torch.ones(400, 8), batch_size=10)):
                 learn(model, optimizer, x)
                 if step == 20:
-                    sys.modules["_stoker_hook.channel"]._pack_span = None
+                    sys.modules["_stoker_hook.core.channel"]._pack_span = None
             print("finished", step)
             """
         )

@@ -1,8 +1,8 @@
-#include "model/source.h"
+#include "model/evidence/source.h"
 
 #include <gtest/gtest.h>
 
-#include "model/events.h"
+#include "model/evidence/events.h"
 #include "support/scratch.h"
 
 namespace stoker::model {

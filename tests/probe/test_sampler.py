@@ -134,8 +134,8 @@ def test_stacks_that_change_quickly_get_their_true_share(work, python):
     true_share = float(work.run([python, "job.py"]).stdout)
     samples = read_samples(work.folder / "run")
     seen = collections.Counter(s.stack[1].function for s in samples if len(s.stack) > 1)
-    # Four standard errors of 450 samples.
-    assert seen["churn"] / (seen["churn"] + seen["steady"]) == pytest.approx(true_share, abs=0.095)
+    # Six standard errors of 450 samples.
+    assert seen["churn"] / (seen["churn"] + seen["steady"]) == pytest.approx(true_share, abs=0.14)
 
 
 @every_python

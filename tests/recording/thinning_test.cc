@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diagnose/diagnose.h"
 #include "recording/reader.h"
+#include "report/words/words.h"
 #include "support/long_job.h"
 #include "support/scratch.h"
 
@@ -30,9 +31,9 @@ TEST(Thinning, WorkersOlderThanTheDetailAreKnownAndAnOlderSlowdownIsDated) {
   const testing::Scratch scratch;
   record(job_of(24 * kMinute, 60 * kMinute), scratch.path("run"));
   const model::Diagnosis diagnosis = diagnose::diagnose({read(scratch.path("run"))});
-  EXPECT_EQ(diagnosis.findings.at(0).cause, "slow-item");
+  EXPECT_EQ(diagnosis.findings.at(0).cause, model::Cause::SlowItem);
   EXPECT_NEAR(diagnosis.loaders.at(0).item_ms.value(), 40, 0.1);
-  const std::string warnings = join(diagnosis.warnings, "\n");
+  const std::string warnings = join(report::describe(diagnosis.warnings), "\n");
   EXPECT_TRUE(contains(warnings,
                        "12 m 1 s into the run (2027-01-15 08:12 UTC), mostly in data_wait; the "
                        "figures are from after that"))

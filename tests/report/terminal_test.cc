@@ -9,7 +9,7 @@
 namespace stoker::report {
 namespace {
 
-model::Diagnosis slow_job(const std::string& line) {
+testing::Reported slow_job(const std::string& line) {
   testing::MadeUpJob job;
   job.run().sources["/job/train.py"].text[7] = line;
   for (int step = 0; step < 40; ++step) {
@@ -31,9 +31,9 @@ TEST(Terminal, ShowsTheVerdictTheLedgerAndTheLine) {
    - 30 ms per step on this line
    Fix: Do it for the whole batch in tensor operations, do it less often, or
         move work on the data into the Dataset, where workers run it in
-        parallel. About 4.5x faster (3.2 to 6.1).
+        parallel. About 3.9x faster (2.9 to 5.0).
 
-Limit after the fix: the loop's own work
+After the fix: the model's own computing would set the pace
 
 Not in the step time: start-up 1.0 s, warm-up 0.1 s (3 steps)
 Fine: logging, garbage collection, host load
@@ -44,7 +44,7 @@ Details: run/report.json
 }
 
 TEST(Reports, TheJobsTextCannotDriveTheTerminal) {
-  const model::Diagnosis diagnosis = slow_job("x = '\x1b]0;title\x07 \xff'");
+  const testing::Reported diagnosis = slow_job("x = '\x1b]0;title\x07 \xff'");
   for (const std::string& text : {to_terminal(diagnosis, {}, ""), to_json(diagnosis)}) {
     EXPECT_TRUE(contains(text, "title"));
     EXPECT_EQ(text.find_first_of("\x1b\x07\xff"), std::string::npos);

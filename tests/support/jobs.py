@@ -1,12 +1,13 @@
 """Runs small jobs under the installed `stoker`, as a user would."""
 
-import json
 import os
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
+
+from support.schema import checked_report
 
 STOKER = os.environ.get("STOKER", str(Path(sys.executable).with_name("stoker")))
 # Set this to try the hook with another Python and PyTorch.
@@ -99,7 +100,7 @@ class Workspace:
     def attach(self, pid, *options):
         done = self.stoker("attach", "--json", "--out", "run", *options, pid)
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return checked_report(done.stdout)
 
     def diagnose(self, text, *stoker_options):
         done = self.run(self.torch_script(text), *stoker_options)
@@ -107,7 +108,7 @@ class Workspace:
         return self.report()
 
     def report(self):
-        return json.loads((self.folder / "run" / "report.json").read_text())
+        return checked_report((self.folder / "run" / "report.json").read_text())
 
     def stoker(self, *arguments, **options):
         return self.call([STOKER, *map(str, arguments)], **options)
@@ -115,7 +116,7 @@ class Workspace:
     def report_on(self, *paths):
         done = self.stoker("report", "--json", *paths)
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return checked_report(done.stdout)
 
     def report_from_recording(self):
         return self.report_on("run")

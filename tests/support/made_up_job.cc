@@ -136,6 +136,6 @@ model::Run& MadeUpJob::run() {
   return run_;
 }
 
-model::Diagnosis MadeUpJob::diagnose() { return diagnose::diagnose({run()}); }
+testing::Reported MadeUpJob::diagnose() { return diagnose::diagnose({run()}); }
 
 }  // namespace stoker::testing

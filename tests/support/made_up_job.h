@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/diagnosis.h"
+#include "model/result/diagnosis.h"
+#include "support/reported.h"
 
 namespace stoker::testing {
 
@@ -59,7 +60,7 @@ class MadeUpJob {
 
   model::Run& run();
   model::Process& trainer() { return run().processes.front(); }
-  model::Diagnosis diagnose();
+  testing::Reported diagnose();
 
  private:
   void sample(model::Process& process, Interval time, const std::vector<Doing>& doings);

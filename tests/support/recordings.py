@@ -65,3 +65,10 @@ def read_samples(folder):
             for pid, data in database.execute(query, [SAMPLES])
             for _time, _thread, stack, state, gil in rows(data)
         ]
+
+
+def lines_named(folder, script):
+    """Those that a stack or a note names, whose text is therefore kept."""
+    with opened(folder) as database:
+        rows = database.execute("SELECT CAST(file AS TEXT), line FROM source_lines").fetchall()
+    return {line for file, line in rows if file.endswith(script)}

@@ -62,7 +62,7 @@ const Settings kNoWorkers = {{"loader.num_workers", "0"}};
 struct PromisingJob {
   std::map<Settings, double> speeds;
   model::Verdict verdict_with_settings = model::Verdict::Slow;
-  std::vector<model::Prospect> promises = {{kWorkers, {{3, 2.5, 3.5}}},
+  std::vector<model::Proposal> promises = {{kWorkers, {{3, 2.5, 3.5}}},
                                            {kPrefetch, {{1.5, 1.3, 1.7}}}};
   int trials = 0;
 
@@ -76,9 +76,9 @@ struct PromisingJob {
           trial.diagnosis.steps.emplace();
           trial.diagnosis.verdict = settings.empty() ? model::Verdict::Slow : verdict_with_settings;
           for (const auto& [key, value] : settings)
-            trial.diagnosis.outlook.settings.push_back({key, value, "", true});
-          if (speeds.contains(kNoWorkers)) trial.diagnosis.outlook.last_trials = {{kNoWorkers}};
-          if (settings.empty()) trial.diagnosis.outlook.trials = promises;
+            trial.diagnosis.forecasts.settings.push_back({key, value, true});
+          if (speeds.contains(kNoWorkers)) trial.diagnosis.forecasts.last_trials = {{kNoWorkers}};
+          if (settings.empty()) trial.diagnosis.forecasts.trials = promises;
           return trial;
         },
         keeps_results);
@@ -138,9 +138,9 @@ TEST(Searching, FewerSettingsNeedNoMarginToLead) {
     const double speed = settings.empty() ? 1 : settings == both ? 3 : 3.06;
     Trial trial{.pace = {speed, std::nullopt, 0.06}};
     trial.diagnosis.steps.emplace();
-    trial.diagnosis.outlook.trials = {{both}, {kWorkers}};
+    trial.diagnosis.forecasts.trials = {{both}, {kWorkers}};
     for (const auto& [key, value] : settings)
-      trial.diagnosis.outlook.settings.push_back({key, value, "", true});
+      trial.diagnosis.forecasts.settings.push_back({key, value, true});
     return trial;
   };
   const Search search = search_settings(run, false);

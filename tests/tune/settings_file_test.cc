@@ -64,9 +64,9 @@ TEST(SettingsFile, AnySettingsComeBackAsTheyWereWritten) {
   const std::vector<std::string> places = {"", "a.py:1", "d/é \"x\".v2.py:77", "b\\'\n#].py:3"};
   for (int round = 0; round < 200; ++round) {
     Settings settings;
-    for (const forecast::Setting& setting : forecast::all_settings()) {
+    for (const settings::Setting& setting : settings::all_settings()) {
       if (random() % 2 == 0) continue;
-      settings[forecast::key_for_loader(setting.name, places[random() % places.size()])] =
+      settings[settings::key_for_loader(setting.name, places[random() % places.size()])] =
           setting.most == 0 ? "false" : std::to_string(1 + random() % setting.most);
     }
     EXPECT_EQ(parse_settings(format_settings(settings, "a\nb"), "s"), settings);
@@ -85,7 +85,7 @@ TEST(SettingsFile, DamageGivesAnErrorOrValidSettings) {
       continue;
     }
     for (const auto& [key, value] : parse_settings(text, "s"))
-      EXPECT_EQ(forecast::parse_value(key, value), value);
+      EXPECT_EQ(settings::parse_value(key, value), value);
   }
 }
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from golden.store import unpack
 
 LOADERS = """
 import gc
@@ -35,18 +36,6 @@ print(json.dumps({
     "gc": [gc.get_threshold()[0], gc.get_freeze_count() > 0],
     "collections": gc.get_stats()[2]["collections"] - collected,
 }))
-"""
-
-SLOW_ITEMS = """
-class Remote(Dataset):
-    def __len__(self):
-        return 60
-    def __getitem__(self, index):
-        time.sleep(0.03)
-        return torch.ones(8)
-weight = torch.ones(8, requires_grad=True)
-for x in DataLoader(Remote(), num_workers=1):
-    (weight * x).sum().backward()
 """
 
 
@@ -101,7 +90,9 @@ def test_a_mistaken_setting_stops_the_job_from_starting(work, options, complaint
 
 
 def test_a_recording_answers_questions_and_equals_itself(work):
-    report = work.diagnose(SLOW_ITEMS)
+    (work.folder / "run").mkdir()
+    unpack("too_few_workers_one", work.folder / "run")
+    report = work.report_on("run")
     assert report["findings"][0]["fixes"][0]["set"]["loader.num_workers"] > 1
 
     answer = work.report_on("--what-if", "loader.num_workers=2,cores=16,storage=.", "run")[

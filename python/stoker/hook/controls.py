@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from .imports import when_imported
-from .options import options
+from .core.imports import when_imported
+from .core.options import options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _fraction_of(total_bytes: int) -> float:
 
 
 def _cap_torch(torch: Any) -> None:
-    from .torch_wrap import observe
+    from .torch.wrapping import observe
 
     cuda = torch.cuda
     capped: set[int] = set()
@@ -62,7 +62,7 @@ def _cap_tensorflow(_tf: Any) -> None:
     Setting logical devices at import would make `set_memory_growth` raise, and would list the GPUs
     before the script has set CUDA_VISIBLE_DEVICES.
     """
-    from .framework_wrap import observe
+    from .core.wrapping import observe
 
     if "gpu_memory_bytes" not in options:
         return

@@ -9,7 +9,7 @@ import os
 import sys
 from contextlib import suppress
 
-from .imports import when_imported
+from .core.imports import when_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def watch_saves(folder: str, note_error: Callable[[BaseException], None]) -> Non
                 note_error(error)
 
     def install(torch: Any) -> None:
-        from .torch_wrap import observe
+        from .torch.wrapping import observe
 
         # The adapter, which comes next, makes this `torch.save` too.
         observe(torch.serialization, "save", lambda *_: True, after_save)

@@ -5,8 +5,8 @@ Lightning and the Hugging Face Trainer are PyTorch to the hook, and need no adap
 
 from __future__ import annotations
 
-from .channel import channel
-from .imports import when_imported
+from .core.channel import channel
+from .core.imports import when_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def watch() -> None:
 
 def _announce(module: Any, core: str) -> bool:
     """False for a module that only shares the framework's name, or is laid out in another way."""
-    from .framework_step import loaded
+    from .core.graph_step import loaded
 
     if loaded(core) is None:
         return False
@@ -32,7 +32,11 @@ def _announce(module: Any, core: str) -> bool:
 
 def _watch_tensorflow(tensorflow: Any) -> None:
     if _announce(tensorflow, "tensorflow.python.eager.context:executing_eagerly"):
-        from . import tf_data, tf_function, tf_session, tf_step, tf_trace
+        from .tensorflow import data as tf_data
+        from .tensorflow import function as tf_function
+        from .tensorflow import session as tf_session
+        from .tensorflow import step as tf_step
+        from .tensorflow import trace as tf_trace
 
         for part in (tf_data, tf_step, tf_function, tf_session, tf_trace):
             part.install()
@@ -46,7 +50,9 @@ def _watch_keras(keras: Any) -> None:
 
 def _watch_jax(jax: Any) -> None:
     if _announce(jax, "jax._src.core:trace_state_clean"):
-        from . import jax_compile, jax_step, jax_trace
+        from .jax import compile as jax_compile
+        from .jax import step as jax_step
+        from .jax import trace as jax_trace
 
         for part in (jax_step, jax_compile, jax_trace):
             part.install()

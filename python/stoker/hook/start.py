@@ -9,15 +9,16 @@ import sys
 from time import monotonic_ns
 
 from . import frameworks
-from .channel import GC, channel
+from .apply_settings import apply_settings
 from .controls import apply_controls
+from .core.channel import channel
+from .core.events import GC
+from .core.guard import guarded
+from .core.imports import when_imported
+from .core.options import options, read_options
+from .core.pinning import pin_at_start
+from .core.places import raising_place
 from .failed_saves import watch_saves
-from .guard import guarded
-from .imports import when_imported
-from .options import options, read_options
-from .pinning import pin_at_start
-from .places import raising_place
-from .settings import apply_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def start(folder: str) -> None:
 
 
 def _watch_torch(torch: Any) -> None:
-    from . import torch_adapter
+    from .torch import adapter as torch_adapter
 
     torch_adapter.install(torch)
 

@@ -6,7 +6,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "ingest/dumps/plain_pickle.h"
-#include "model/source.h"
+#include "model/evidence/source.h"
 
 namespace stoker::ingest {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ingest/byte_stream.h"
-#include "model/flight_dump.h"
+#include "model/evidence/flight_dump.h"
 
 namespace stoker::ingest {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ingest/byte_stream.h"
-#include "model/log.h"
+#include "model/evidence/log.h"
 
 namespace stoker::ingest {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/pattern.h"
-#include "model/log.h"
+#include "model/evidence/log.h"
 
 namespace stoker::ingest {
 

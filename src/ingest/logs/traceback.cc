@@ -4,7 +4,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "ingest/logs/masked_message.h"
-#include "model/source.h"
+#include "model/evidence/source.h"
 
 namespace stoker::ingest {
 namespace {

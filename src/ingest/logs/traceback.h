@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "model/log.h"
+#include "model/evidence/log.h"
 
 namespace stoker::ingest {
 

@@ -22,6 +22,13 @@ std::string_view text_of(ondemand::value value) {
   return value.get_string().get(text) == simdjson::SUCCESS ? text : token;
 }
 
+std::string_view list_of(ondemand::value value) {
+  ondemand::array list;
+  std::string_view json;
+  if (value.get_array().get(list) != simdjson::SUCCESS) return "";
+  return list.raw_json().get(json) == simdjson::SUCCESS ? json : "";
+}
+
 // Calls `visit(key, value)` until it returns false. False if the object is malformed.
 template <typename Visit>
 bool for_each_member(simdjson::simdjson_result<ondemand::object> found, const Visit& visit) {
@@ -55,6 +62,10 @@ void read_argument(ondemand::raw_json_string key, ondemand::value value, TraceEv
     event.call_stack = text_of(value);
   } else if (is(key, "memcpy_details")) {
     event.copy_details = text_of(value);
+  } else if (is(key, "Input Dims") || is(key, "Input dims")) {
+    event.shapes = list_of(value);
+  } else if (is(key, "Input type")) {
+    event.types = list_of(value);
   } else if (is(key, "step_num")) {
     event.has_step_number = true;
   }

@@ -1,5 +1,7 @@
 #include "ingest/traces/kineto.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/pattern.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -59,6 +61,24 @@ model::StackId KinetoEvents::stack_of(std::string_view innermost_first) {
   return stacks_[std::string(innermost_first)] = stack;
 }
 
+std::uint32_t KinetoEvents::operands_of(const TraceEvent& event) {
+  if (event.shapes.empty()) return 0;
+  key_.assign(event.shapes).append(event.types);
+  if (const auto known = operands_.find(key_); known != operands_.end()) return known->second;
+  if (!may_remember(key_)) return 0;
+  const auto shapes = nlohmann::json::parse(event.shapes, nullptr, false);
+  const auto types = nlohmann::json::parse(event.types, nullptr, false);
+  std::vector<model::Operand>& operands = builder_.trace().operands.emplace_back();
+  for (std::size_t i = 0; shapes.is_array() && i < shapes.size(); ++i) {
+    model::Operand& operand = operands.emplace_back();
+    for (const auto& size : shapes[i]) {
+      if (size.is_number_integer()) operand.shape.push_back(size);
+    }
+    if (types.is_array() && i < types.size() && types[i].is_string()) operand.type = types[i];
+  }
+  return operands_[key_] = builder_.trace().operands.size() - 1;
+}
+
 void KinetoEvents::add_operator(const TraceEvent& event, HostKind kind) {
   const std::uint16_t thread = builder_.thread(event.process, event.thread);
   if (event.name.starts_with("ProfilerStep#"))
@@ -67,14 +87,16 @@ void KinetoEvents::add_operator(const TraceEvent& event, HostKind kind) {
   const bool names_an_operator = contains(event.name, "::") || contains(event.name, "Backward");
   if (event.category != "cpu_op" ? !names_an_operator : contains(event.name, "#"))
     kind = HostKind::Annotation;
-  builder_.add(kind, thread, event.name, event.time, stack_of(event.call_stack));
+  builder_.add(kind, thread, event.name, event.time, stack_of(event.call_stack),
+               operands_of(event));
 }
 
 bool KinetoEvents::add(const TraceEvent& event) {
   const std::string_view category = event.category;
   const auto add_to_device = [&](model::DeviceKind kind) {
     const int device = event.device.value_or(parse_integer<int>(event.process).value_or(0));
-    builder_.add(kind, device, event.name, event.time, event.correlation, event.bytes);
+    builder_.add(kind, device, builder_.thread(event.process, event.thread), event.name, event.time,
+                 event.correlation, event.bytes);
   };
   if (category == "cpu_op" || category == "Operator" || event.process == "CPU functions") {
     add_operator(event, HostKind::Operator);

@@ -14,6 +14,7 @@ class KinetoEvents {
   bool add(const TraceEvent& event);
 
  private:
+  std::uint32_t operands_of(const TraceEvent& event);
   void add_operator(const TraceEvent& event, model::HostKind kind);
   std::optional<model::FrameId> frame_of(std::string_view text);
   model::StackId stack_of(std::string_view innermost_first);
@@ -22,6 +23,8 @@ class KinetoEvents {
   TraceBuilder& builder_;
   std::map<std::string, std::optional<model::FrameId>, std::less<>> frames_;
   std::map<std::string, model::StackId, std::less<>> stacks_;
+  std::unordered_map<std::string, std::uint32_t> operands_;
+  std::string key_;
   std::size_t bytes_remembered_ = 0;
 };
 

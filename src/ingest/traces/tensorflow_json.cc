@@ -63,7 +63,7 @@ void TensorFlowEvents::add_timeline_event(const TraceEvent& event, std::string_v
     }
     const bool copies = event.name.starts_with("MEMCPY");
     return builder_.add(copies ? kind_of_copy(event.name) : kind_of_kernel(event.name), device,
-                        event.name, event.time, 0, 0);
+                        builder_.thread(event.process, event.thread), event.name, event.time, 0, 0);
   }
   const std::uint16_t thread = builder_.thread(event.process, event.thread);
   if (event.label == "_SOURCE") {

@@ -117,14 +117,14 @@ bool TraceBuilder::keeps_detail_at(Nanos start) {
 }
 
 void TraceBuilder::add(model::HostKind kind, std::uint16_t thread, std::string_view name,
-                       Interval time, std::uint32_t link) {
+                       Interval time, std::uint32_t link, std::uint32_t operands) {
   if (keeps_detail_at(time.start))
     trace_.host_events.push_back(
-        {time, intern(name, kind == model::HostKind::Annotation), link, thread, kind});
+        {time, intern(name, kind == model::HostKind::Annotation), link, thread, kind, operands});
 }
 
-void TraceBuilder::add(DeviceKind kind, int device, std::string_view name, Interval time,
-                       std::uint32_t correlation, std::int64_t bytes) {
+void TraceBuilder::add(DeviceKind kind, int device, std::uint16_t stream, std::string_view name,
+                       Interval time, std::uint32_t correlation, std::int64_t bytes) {
   Lanes& lanes = devices_[device];
   if (++device_event_count_ > kMostDeviceEvents || devices_.size() > kMostDevices) {
     throw Error(fmt::format("{}: over {} device events or {} devices; profile fewer steps",
@@ -142,7 +142,9 @@ void TraceBuilder::add(DeviceKind kind, int device, std::string_view name, Inter
       __builtin_add_overflow(total.bytes, bytes, &total.bytes)) {
     throw Error(trace_.path + ": its events have impossible durations or sizes");
   }
-  if (keeps_detail_at(time.start)) trace_.device_events.push_back({time, id, correlation, kind});
+  if (keeps_detail_at(time.start))
+    trace_.device_events.push_back(
+        {time, id, correlation, kind, static_cast<std::uint16_t>(device), stream});
 }
 
 model::Trace TraceBuilder::finish() {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "model/trace.h"
+#include "model/evidence/trace.h"
 
 namespace stoker::ingest {
 
@@ -24,9 +24,9 @@ class TraceBuilder {
   std::uint16_t thread(std::string_view process, std::string_view thread);
   void name_device(int device, std::string_view name);
   void add(model::HostKind kind, std::uint16_t thread, std::string_view name, Interval time,
-           std::uint32_t link = 0);
-  void add(model::DeviceKind kind, int device, std::string_view name, Interval time,
-           std::uint32_t correlation, std::int64_t bytes);
+           std::uint32_t link = 0, std::uint32_t operands = 0);
+  void add(model::DeviceKind kind, int device, std::uint16_t stream, std::string_view name,
+           Interval time, std::uint32_t correlation, std::int64_t bytes);
 
   model::Trace finish();
 

@@ -21,6 +21,8 @@ struct TraceEvent {
   std::string_view long_name;
   std::string_view call_stack;
   std::string_view copy_details;
+  std::string_view shapes;  // These two are JSON lists, with an element for each argument.
+  std::string_view types;
   std::optional<int> device;
   std::uint32_t correlation = 0;
   std::int64_t bytes = 0;

@@ -11,6 +11,7 @@ XlaLane::XlaLane(TraceBuilder& builder, std::string_view plane, std::string_view
   static const Pattern gpu(R"(/device:GPU:(\d+))");
   if (const auto groups = gpu.groups_in(plane); groups && line.starts_with("Stream")) {
     device_ = parse_integer<int>(groups->front());
+    stream_ = builder.thread(plane, line_id);
   } else if (contains(plane, "/host:CPU") && line != "Steps") {
     thread_ = builder.thread(plane, line_id);
   }
@@ -33,7 +34,7 @@ void XlaLane::add_to_device(const TraceEvent& event, int device) {
     if (const auto groups = size.groups_in(event.copy_details))
       bytes = parse_integer(groups->front()).value_or(0);
   }
-  builder_.add(kind, device, name, event.time, event.correlation, bytes);
+  builder_.add(kind, device, stream_, name, event.time, event.correlation, bytes);
 }
 
 void XlaLane::add_to_host(const TraceEvent& event, std::uint16_t thread) {

@@ -21,6 +21,7 @@ class XlaLane {
 
   TraceBuilder& builder_;
   std::optional<int> device_;
+  std::uint16_t stream_ = 0;
   std::optional<std::uint16_t> thread_;
   bool feeds_input_ = false;
 };

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "model/run.h"
+#include "model/evidence/run.h"
 
 namespace stoker::launch::stop {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "model/gpu.h"
+#include "model/evidence/gpu.h"
 #include "probe/gpu/nvml_api.h"
 
 namespace stoker::probe {

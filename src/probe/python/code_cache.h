@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/clock.h"
-#include "model/stacks.h"
+#include "model/evidence/stacks.h"
 #include "probe/python/line_table.h"
 #include "probe/python/locator.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/events.h"
+#include "model/evidence/events.h"
 #include "probe/python/code_cache.h"
 
 namespace stoker::probe::python {

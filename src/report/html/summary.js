@@ -94,7 +94,7 @@ function drawPage() {
   document.title = `${sentence(report.verdict)}: ${subject} · Stoker`;
   fill(document.querySelector("main"), {}, [
     html(".top", {}, html("span.brand", {}, "Stoker"), html("code", {}, subject)),
-    verdictSection(), report.findings.map(findingCard), outlookSection(),
+    verdictSection(), report.findings.map(findingCard), forecastsSection(),
     timeSection(), ranksSection(), flameSection(),
     linesSection(), devicesSection(), traceSection(), setupSection(), remarksSection(),
   ]);

@@ -76,7 +76,7 @@ def train(make, setting, workers):
 def try_setting(name, make, setting, workers):
     """Prints a line of JSON. Stoker's refusals follow the name on stderr."""
     expected = train(make, "unchanged", workers)
-    sys.modules["_stoker_hook.settings"]._refusals.clear()  # Each is said only once.
+    sys.modules["_stoker_hook.core.settings"]._refusals.clear()  # Each is said only once.
     print("trying", name, file=sys.stderr, flush=True)
     seen = train(make, setting, workers)
     print(json.dumps({"name": name, "expected": expected, "seen": seen}), flush=True)

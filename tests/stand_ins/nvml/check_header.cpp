@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "model/gpu.h"
+#include "model/evidence/gpu.h"
 #include "probe/gpu/nvml_api.h"
 
 namespace stoker::probe::nvml {

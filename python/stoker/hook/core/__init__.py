@@ -1,0 +1,1 @@
+"""What every framework's adapter needs. Nothing here imports a framework."""

@@ -1,0 +1,1 @@
+"""Applies the `loader.*` settings, and proves by watching that they change no item."""

@@ -1,0 +1,29 @@
+#pragma once
+
+namespace stoker::model {
+
+// Something that was not measured. Its words are in report/words/gaps.cc.
+enum class Gap {
+  ModelOnCpu,
+  NoGpus,
+  NoTimingEvents,
+  Kernels,
+  ShareOfGpu,
+  GpuNotMatched,
+  NoGpuLoad,
+  NoStacks,
+  SourceLines,
+  NoLoader,
+  HostLoad,
+  StepsInLog,
+  StepsInDump,
+  Steps,
+  OtherRanks,
+  NoDeviceInTrace,
+  NoStacksInTrace,
+  NoWorkersInTrace,
+  Stragglers,
+  Count,
+};
+
+}  // namespace stoker::model

@@ -1,0 +1,83 @@
+#include "rules/distributed/distributed.h"
+
+namespace stoker::rules {
+namespace {
+
+using Readers = std::vector<const Rank*>;
+
+Readers readers_in(Job job) {
+  Readers readers;
+  for (const Rank& rank : job) {
+    if (!rank.orders.empty()) readers.push_back(&rank);
+  }
+  return readers;
+}
+
+Finding wrong_data(Cause cause, const Readers& ranks, Advice advice) {
+  Finding finding{.cause = cause, .where = ranks.front()->loader_at, .impact = Impact::WrongData};
+  for (const Rank* rank : ranks) finding.ranks.push_back(rank->diagnosis.rank);
+  finding.advise(advice, kChangesResults);
+  return finding;
+}
+
+std::optional<Finding> same_samples(const Readers& ranks) {
+  std::map<std::pair<std::string, std::string>, Readers> alike;
+  for (const Rank* rank : ranks) {
+    const Loader::Order& first = rank->orders.front();
+    // The same indices mean other samples where each rank has loaded its own part.
+    if (!first.checksums.empty())
+      alike[{first.checksums, first.is_stream ? "" : first.dataset}].push_back(rank);
+  }
+  for (const auto& [order, group] : alike) {
+    if (group.size() < 2) continue;
+    const bool is_stream = group.front()->orders.front().is_stream;
+    Finding finding = wrong_data(Cause::UnshardedData, group,
+                                 is_stream ? Advice::ShardStream : Advice::UseDistributedSampler);
+    finding.show(Clue::SameBeginning, group.size(), is_stream);
+    return finding;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Finding> unsharded_data(Job job) {
+  const Readers ranks = readers_in(job);
+  // Ranks that split a model between them are meant to share their data.
+  if (ranks.empty() || std::ranges::any_of(ranks, &Rank::has_subgroups)) return std::nullopt;
+  if (auto finding = same_samples(ranks)) return finding;
+  const Loader::Order& first = ranks.front()->orders.front();
+  const int world_size = ranks.front()->collectives.world_size;
+  const auto reads_all = [&](const Rank* rank) {
+    return rank->orders.front().reads_all && rank->orders.front().dataset == first.dataset;
+  };
+  Finding finding = wrong_data(Cause::UnshardedData, ranks, Advice::UseDistributedSampler);
+  if (ranks.size() > 1 && !first.checksums.empty() && !first.is_stream &&
+      std::ranges::all_of(ranks, reads_all)) {
+    finding.take_form(Form::EachReadsAll);
+    finding.show(Clue::SamplerOverAll, first.sampler, world_size);
+    return finding;
+  }
+  if (first.shards <= world_size) return std::nullopt;
+  finding.take_form(Form::UnreadShards);
+  finding.show(Clue::TooManyShards, first.shards, world_size,
+               Share{1 - ratio(world_size, first.shards)});
+  return finding;
+}
+
+std::optional<Finding> stale_shuffle(Job job) {
+  Readers stale = readers_in(job);
+  // A script may peek at a batch before its first epoch, so it is the last two passes that count.
+  std::erase_if(stale, [](const Rank* rank) {
+    const Loader::Order& last = rank->orders.back();
+    return rank->orders.size() < 2 || !last.shuffles || last.checksums.empty() ||
+           rank->orders.end()[-2].checksums != last.checksums;
+  });
+  if (stale.empty()) return std::nullopt;
+  Finding finding = wrong_data(Cause::StaleShuffle, stale, Advice::SetEpoch);
+  finding.show(Clue::SameIndicesTwice);
+  if (stale.front()->iterated_at) finding.where = stale.front()->iterated_at;
+  return finding;
+}
+
+}  // namespace stoker::rules

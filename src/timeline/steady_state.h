@@ -1,0 +1,20 @@
+#pragma once
+
+#include "model/evidence/run.h"
+#include "timeline/steps.h"
+
+namespace stoker::timeline {
+
+// The consecutive steps from which every figure is taken.
+struct SteadyState {
+  Interval window;
+  int first_step = 0;  // The number of steps before it.
+  int steps = 0;
+  bool compiler_gave_up = false;
+  bool avoids_pause = false;  // The job was suspended, or in a debugger, outside it.
+};
+
+SteadyState find_steady_state(const model::Run& run, const model::Process& process,
+                              const Steps& steps);
+
+}  // namespace stoker::timeline
