@@ -12,7 +12,6 @@ sys.path.append(str(STAND_INS))
 
 # These judge live jobs, which Stoker would rightly find slowed by another test.
 NEED_THE_MACHINE = (
-    "test_loops.py",
     "test_producers.py",
     "test_ranks.py",
     "test_gpus.py",

@@ -37,7 +37,7 @@ def run(work, command, *options):
 
 
 def test_a_sound_job_has_no_fault_and_is_bit_identical_at_three_ranks(work):
-    done, report = run(work, torchrun("heavy", ranks=3), "--collective-timeout", "77")
+    done, report = run(work, torchrun(ranks=3), "--collective-timeout", "77")
     assert (
         done.stdout == work.call(torchrun(ranks=3), env={"GLOO_SOCKET_IFNAME": "lo"}).stdout != ""
     )

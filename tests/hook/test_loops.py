@@ -7,6 +7,7 @@ from support.jobs import JOB_PYTHON
 from support.recordings import read_samples, threads_that_took_batches
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_workers_are_timed_and_sampled_however_they_start(work, method):
     report = work.diagnose(
@@ -44,6 +45,7 @@ def test_workers_are_timed_and_sampled_however_they_start(work, method):
     assert report == work.report_from_recording()
 
 
+@pytest.mark.alone
 def test_short_lived_workers_are_caught(work):
     report = work.diagnose(
         """
@@ -103,6 +105,7 @@ def test_accumulation_skipped_updates_validation_and_frozen_layers(work):
     assert modules == {"head": 1_000_500, "backbone": 0}
 
 
+@pytest.mark.alone
 def test_a_closure_inside_the_optimizer_is_not_the_optimizers_time(work):
     report = work.diagnose(
         """
@@ -151,6 +154,7 @@ def test_events_name_their_thread_even_in_a_process_that_a_thread_forked(work):
     assert threads_that_took_batches(work.folder / "run") == threads
 
 
+@pytest.mark.alone
 def test_a_loader_read_by_a_background_thread(work):
     report = work.diagnose(
         """
@@ -173,6 +177,7 @@ def test_a_loader_read_by_a_background_thread(work):
     assert "time.sleep(0.04)" in finding["evidence"][-1]
 
 
+@pytest.mark.alone
 def test_the_slow_rank_is_found_below_torchrun(work):
     work.torch_script(
         """
@@ -195,6 +200,7 @@ def test_the_slow_rank_is_found_below_torchrun(work):
     assert work.report()["rank_count"] == 2
 
 
+@pytest.mark.alone
 def test_a_loader_that_makes_its_own_iterators_and_tensor_types_is_understood(work):
     report = work.diagnose(
         """
