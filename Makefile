@@ -5,7 +5,7 @@ BUILD := build/dev
 CXX_FILES = $(shell find src tests bench -name '*.cc' -o -name '*.cpp' -o -name '*.h')
 INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet --no-build-isolation --no-deps -Cbuild-dir=$(BUILD)
 
-.PHONY: demo test golden golden-accept test-all test-threads fuzz wheel lint format install install-dev
+.PHONY: demo test golden golden-accept test-all test-gpu test-threads fuzz wheel lint format install install-dev
 .NOTPARALLEL:
 
 demo: install
@@ -27,6 +27,10 @@ test-all: test .venv/slow-ready build/frameworks/ready
 	scripts/install-other-pythons
 	$(BIN)/pytest -q -n 2 -m 'slow and not alone'
 	$(BIN)/pytest -q -m 'slow and alone'
+
+# Needs an NVIDIA card.
+test-gpu: install
+	$(BIN)/python bench/gpu/try_gpu.py
 
 # The loader's and the recorder's tests, under ThreadSanitizer.
 test-threads: install-dev

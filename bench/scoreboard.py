@@ -68,8 +68,8 @@ def scenario_names():
     return sorted(p.stem for p in SCENARIOS.glob("*.py") if p.stem not in NOT_SCENARIOS)
 
 
-def planted_in(name):
-    lines = (SCENARIOS / f"{name}.py").read_text().splitlines()
+def planted_in(script):
+    lines = script.read_text().splitlines()
     pattern = re.compile(r"# planted( without a line)?: (\S+)")
     marks = ((pattern.search(line), number) for number, line in enumerate(lines, start=1))
     return {mark[2]: None if mark[1] else number + 1 for mark, number in marks if mark}
@@ -125,7 +125,7 @@ def run_scenario(stoker, name, fixed=False, seconds=4, keep=None, watch=under_ru
         timed = Path(folder, "stopwatch.json")
         is_timed = timed.exists() and not name.startswith("fault_")
         stopwatch = json.loads(timed.read_text()) if is_timed else {}
-    return Outcome(name, {} if fixed else planted_in(name), report, stopwatch)
+    return Outcome(name, {} if fixed else planted_in(script[1]), report, stopwatch)
 
 
 def switched_cost_ms(outcome, seconds):

@@ -64,7 +64,12 @@ def nothing(folder):
     return contextlib.nullcontext(([], {}))
 
 
-STAGES = {
-    stage.__name__: stage
-    for stage in (busy_neighbours, half_a_core, little_memory, slow_disk, small_shm, gpu, nothing)
-}
+@contextlib.contextmanager
+def hidden_neighbour(folder):
+    """NVML lists no process outside the container, but shows its work and its memory."""
+    neighbour = {"foreign_pid": 1, "foreign_bytes": 9 << 30, "foreign_percent": 50}
+    yield [], stand_in_gpus.environment(Path(folder, "gpus"), {"hides_foreign": 1, **neighbour})
+
+
+_HOST = (busy_neighbours, half_a_core, little_memory, slow_disk, small_shm, nothing)
+STAGES = {stage.__name__: stage for stage in (*_HOST, gpu, hidden_neighbour)}

@@ -15,6 +15,7 @@ NEED_THE_MACHINE = (
     "test_producers.py",
     "test_ranks.py",
     "test_gpus.py",
+    "test_try_gpu.py",
     "test_attach_and_top.py",
     "test_native_loader.py",
     "test_device.py",

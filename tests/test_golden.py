@@ -34,6 +34,12 @@ def test_the_trainers_fix_has_its_setting_and_forecast():
     assert fix["speedup"]["kind"] == "forecast"
 
 
+def test_a_neighbour_that_nvml_does_not_list_is_named_and_not_priced():
+    report = replayed("device_shared_unlisted").report
+    first = report["findings"][0]
+    assert (report["verdict"], first["cause"], first["cost_ms"]) == ("unknown", "gpu-shared", None)
+
+
 def test_the_cases_are_small_and_name_no_machine():
     files = [path for path in GOLDEN.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 15e6

@@ -5,6 +5,8 @@ Afterwards, `gains.py` times the fixes and `replay.py --accept` writes the expec
 
 import argparse
 import functools
+import json
+import os
 import signal
 import subprocess
 import sys
@@ -12,10 +14,15 @@ import tempfile
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parents[1]
-sys.path += [str(BENCH), str(BENCH / "frameworks")]
+sys.path += [
+    str(BENCH),
+    str(BENCH / "frameworks"),
+    str(BENCH.parent / "tests/stand_ins/site-packages"),
+]
 
 import framework_scoreboard  # noqa: E402
 import scoreboard  # noqa: E402
+import stand_in_gpus  # noqa: E402
 from store import PROJECT, store_recording  # noqa: E402
 
 SECONDS = 3
@@ -47,6 +54,24 @@ RANKS = {
     "stall": ("rank-stalled", "stall"),
     "lone-collective": ("collective-mismatch", None),
 }
+SHARDED_JOB = RANKS_JOB.with_name("sharded.py")
+SOUND = (None, None, 2)
+SLOW_GPU = ("straggler", None, 2)
+SHARDED = {
+    **dict.fromkeys(("fsdp1", "fsdp2", "zero1", "zero2", "zero3", "tensor"), SOUND),
+    **dict.fromkeys(("sequence", "pipeline", "accelerate"), SOUND),
+    **{f"{each} simulated": SOUND for each in ("fsdp2", "ddp checkpointed", "by_hand")},
+    **{f"{each} simulated slow-rank": SLOW_GPU for each in ("fsdp2", "ddp", "native", "by_hand")},
+    **{f"{each} slow-rank": ("straggler", "slow-rank", 2) for each in ("fsdp2", "zero3", "tensor")},
+    **{f"{each} slow-data": ("too-few-workers", None, 2) for each in ("fsdp1", "zero2", "tensor")},
+    "fsdp2 simulated late-data": ("straggler", "slow-data", 2),
+    "pipeline bubble": ("communication-bound", None, 2),
+    "fsdp2 no-sampler": ("unsharded-data", "no-sampler", 2),
+    "zero1 no-sampler": ("unsharded-data", "no-sampler", 2),
+    "tensor_and_data": (None, None, 4),
+    "tensor_and_data no-sampler": ("unsharded-data", "no-sampler", 4),
+    "split_groups": (None, None, 4),
+}
 HANGS = ("rank-stalled", "collective-mismatch")
 
 
@@ -65,20 +90,46 @@ def framework(name, stoker, folder):
     return folder / "run", truth_of(outcome)
 
 
+def torchrun(count):
+    launcher = [sys.executable, "-m", "torch.distributed.run"]
+    return [*launcher, f"--nproc-per-node={count}", "--master-addr", "127.0.0.1"]
+
+
+def truth_for(job, cause, mark):
+    lines = enumerate(job.read_text().splitlines(), start=1)
+    line = next((number for number, text in lines if mark and text.endswith(f"# {mark}")), None)
+    return {"script": job.name, "causes": {cause: line} if cause else {}}
+
+
 def ranks(planted, stoker, folder):
     cause, mark = RANKS[planted]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     command = [stoker, "run", "--out", "run", "--interface", "lo", "--hang-after", "3", "--"]
-    command += [*launcher, "--master-addr", "127.0.0.1", RANKS_JOB, *planted.split()]
+    command += [*torchrun(2), RANKS_JOB, *planted.split()]
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as job:
         if cause in HANGS and any("HUNG" in line for line in job.stderr):
             job.send_signal(signal.SIGTERM)
         job.communicate()
-    lines = enumerate(RANKS_JOB.read_text().splitlines(), start=1)
-    line = next((number for number, text in lines if mark and text.endswith(f"# {mark}")), None)
-    return folder / "run", {"script": RANKS_JOB.name, "causes": {cause: line} if cause else {}}
+    return folder / "run", truth_for(RANKS_JOB, cause, mark)
+
+
+def sharded(arguments, stoker, folder):
+    cause, mark, count = SHARDED[arguments]
+    gpus = stand_in_gpus.environment(folder / "gpus", *[{}] * count)
+    environment = {**os.environ, **(gpus if "simulated" in arguments else {})}
+    environment["PYTHONPATH"] = str(scoreboard.STAND_INS)
+    command = [stoker, "run", "--out", "run", "--interface", "lo", "--"]
+    command += [*torchrun(count), SHARDED_JOB, *arguments.split()]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-3000:])
+    stopwatch = json.loads((folder / "stopwatch.json").read_text())
+    return folder / "run", truth_for(SHARDED_JOB, cause, mark) | {"stopwatch": stopwatch}
+
+
+def case_name(prefix, arguments):
+    return prefix + arguments.replace("-", "_").replace(" ", "_")
 
 
 def recorders():
@@ -88,7 +139,8 @@ def recorders():
         **{name: partial(scenario, name) for name in scoreboard.scenario_names()},
         **{name: partial(framework, name) for name in framework_scoreboard.scenario_names()},
         **{f"attached_{name}": partial(attached, name) for name in ATTACHED},
-        **{"ranks_" + k.replace("-", "_").replace(" ", "_"): partial(ranks, k) for k in RANKS},
+        **{case_name("ranks_", each): partial(ranks, each) for each in RANKS},
+        **{case_name("sharded_", each): partial(sharded, each) for each in SHARDED},
     }
 
 

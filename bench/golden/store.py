@@ -1,6 +1,7 @@
 """Where the golden cases lie, and how a recording is stored without this machine's names."""
 
 import contextlib
+import getpass
 import json
 import lzma
 import re
@@ -27,6 +28,9 @@ PLACES = [
     (re.escape(sys.prefix.encode()), b"/venv"),
     (re.escape(bytes(PROJECT)), b"/project"),
     (re.escape(tempfile.gettempdir().encode()) + rb"/tmp\w+", b"/job"),
+    (re.escape(sys.base_prefix.encode()) + rb"(?=/lib/python)", b"/usr"),
+    (rb"/(?:home/[^/\0]+|root)(?=/)", b"/user"),
+    (rb"(?<=, )" + re.escape(getpass.getuser().encode()) + rb"\b", b"user"),
     (rb"\b" + re.escape(socket.gethostname().encode()) + rb"\b", b"host"),
 ]
 
@@ -54,21 +58,21 @@ def scrub(recording):
         database.execute("VACUUM")
 
 
-def store_recording(name, run_folder, truth):
+def store_recording(name, run_folder, truth, cases=GOLDEN):
     (recording,) = Path(run_folder).glob("*.stoker")
     scrub(recording)
-    shutil.rmtree(GOLDEN / name, ignore_errors=True)
-    (GOLDEN / name).mkdir(parents=True)
-    (GOLDEN / name / "run.stoker.xz").write_bytes(lzma.compress(recording.read_bytes()))
-    write_truth(name, truth)
+    shutil.rmtree(cases / name, ignore_errors=True)
+    (cases / name).mkdir(parents=True)
+    (cases / name / "run.stoker.xz").write_bytes(lzma.compress(recording.read_bytes()))
+    write_truth(name, truth, cases)
 
 
 def read_truth(name):
     return json.loads((GOLDEN / name / "truth.json").read_text())
 
 
-def write_truth(name, truth):
-    (GOLDEN / name / "truth.json").write_text(json.dumps(truth, indent=1) + "\n")
+def write_truth(name, truth, cases=GOLDEN):
+    (cases / name / "truth.json").write_text(json.dumps(truth, indent=1) + "\n")
 
 
 def case_names():

@@ -53,6 +53,9 @@ FAMILIAR = {
     "device_slow_item": [TWIN],
     "device_python_in_step": [TWIN],
     "device_checkpoint_stall": [TWIN],
+    "device_checkpointed_reentrant": [TWIN],
+    "device_native_step_slow_item": [TWIN],
+    "device_update_in_backward": [TWIN],
     # The loop.
     "checkpoint_stall_every_step": [TWIN],
     "logging_stall_remote_handler": [TWIN],

@@ -37,6 +37,11 @@ std::vector<LibraryRule> library_rules() {
       R"(|^tqdm/.*:(update|refresh|display|set_\w+|write|close)$|^pandas/.*:to_(csv|json|string)$)"
       R"(|^torchvision/utils\.py:(save_image|make_grid)|^PIL/Image\.py:save$|lightning\w*/.*loggers/)");
   add(Work::Communication, R"(^torch/distributed/(distributed_c10d|c10d_logger)\.py)");
+  add(Work::Forward,
+      R"(^torch/(cuda/graphs|utils/checkpoint)\.py|^torch/distributed/pipelining/|^deepspeed/runtime/pipe/)");
+  add(Work::Optimizer,
+      R"(^deepspeed/runtime/(engine|(zero|fp16)/\w+|bf16_optimizer)\.py:(_take_model_)?step$)");
+  add(Work::Backward, R"(^(deepspeed/runtime/engine|accelerate/accelerator)\.py:backward$)");
   add(Work::Transfer,
       R"(:(move_data_to_device|send_to_device|transfer_batch_to_device|_prepare_inputs?|to|cuda)$)");
   add(Work::DeviceWait, R"(^torch/(cuda|accelerator)/.*:synchronize$)");
@@ -195,8 +200,14 @@ bool is_in_sampler(const model::Stack& stack) {
 bool is_in_collective(const model::Stack& stack) {
   static const Pattern collective(
       R"(torch/distributed/(distributed_c10d|c10d_logger|_functional_collectives)\.py)"
-      R"(|torch/distributed/utils\.py:_(verify_param|sync_)|parallel/distributed\.py:_(distributed_broadcast|sync_|pre_forward$))");
-  return !stack.empty() && collective.found_in(stack.back()->file + ":" + stack.back()->function);
+      R"(|torch/distributed/utils\.py:_(verify_param|sync_)|parallel/distributed\.py:_(distributed_broadcast|sync_|pre_forward$))"
+      R"(|/pipelining/schedules\.py:_(wait_)?batch_p2p|/_fsdp_collectives\.py:_wait_all_gather)"
+      R"(|/deepspeed/(comm/|runtime/pipe/p2p\.py|runtime/zero/partition_parameters\.py:wait$))");
+  // A call to one of PyTorch's operators has a frame or two of its own.
+  const auto caller = std::find_if(stack.rbegin(), stack.rend(), [](const model::Frame* frame) {
+    return !is_in(*frame, "torch/_ops.py") && !model::is_hook_file(frame->file);
+  });
+  return caller != stack.rend() && collective.found_in((*caller)->file + ":" + (*caller)->function);
 }
 
 bool is_decoding(const model::Frame& frame) {

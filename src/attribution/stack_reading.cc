@@ -76,6 +76,7 @@ StackReading StackReader::read(const model::Stack& stack) {
   // What starts the script, such as `python -m cProfile`, lies above all of it and claims nothing.
   int script = 0;
   while (script < user && !model::is_user_file(stack[script]->file)) ++script;
+  bool in_backward = false;
   for (int i = script; i < size; ++i) {
     const model::Frame& frame = *stack[i];
     const std::optional<Work> work = work_of(frame);
@@ -87,6 +88,8 @@ StackReading StackReader::read(const model::Stack& stack) {
       return reading;
     }
     reading.in_module |= is_module_call(frame);
+    reading.updates_in_backward |= in_backward && work == Work::Optimizer;
+    in_backward |= work == Work::Backward;
     if (i <= user) {
       reading.called_back |= (work == Work::Backward || work == Work::Optimizer) &&
                              contains(frame.file, "/torch/") && !model::is_hook_file(frame.file);

@@ -17,6 +17,7 @@ struct StackReading {
   bool in_module = false;
   bool in_eager_operation = false;  // The user's line has called into TensorFlow or JAX.
   bool waits_on_thread = false;
+  bool updates_in_backward = false;
   bool called_back = false;  // PyTorch's backward pass or optimizer has called the user's code.
   bool makes_json = false;
   bool in_sampler = false;

@@ -41,7 +41,9 @@ Checks check_gpus(const std::optional<probe::GpuInventory>& inventory,
     }
     if (const std::string why = why_throttled(usage); !why.empty()) {
       check = {"gpu", Fitness::Problem, fmt::format("{}; slowed down by {}", check.text, why),
-               "Have its cooling and power checked."};
+               is_held_by_setting(usage)
+                   ? "Have it reset: nvidia-smi -rgc, and -pl for the power limit."
+                   : "Have its cooling and power checked."};
     }
     checks.push_back(std::move(check));
   }

@@ -9,7 +9,6 @@ stoker_require(sndfile PACKAGE libsndfile1-dev HEADER sndfile.h LIBRARY sndfile)
 stoker_require(spng PACKAGE libspng-dev HEADER spng.h LIBRARY spng)
 stoker_require(utf8proc PACKAGE libutf8proc-dev HEADER utf8proc.h LIBRARY utf8proc)
 stoker_require(xxhash PACKAGE libxxhash-dev HEADER xxhash.h LIBRARY xxhash)
-stoker_require(zstd PACKAGE libzstd-dev HEADER zstd.h LIBRARY zstd)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)

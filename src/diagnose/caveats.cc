@@ -27,6 +27,10 @@ void list_what_is_missing(const Facts& facts, const Run& run, const Process& tra
     missing.emplace_back(trainer.sampler_problem.empty() ? Gap::NoStacks : Gap::SourceLines,
                          trainer.sampler_problem);
   if (facts.loaders.empty()) missing.emplace_back(Gap::NoLoader, facts.setup.framework);
+  if (facts.setup.world_size > 1 && !facts.loaders.empty() &&
+      facts.setup.parallel.data_peers.empty() && !facts.setup.parallel.splits_tensors &&
+      !facts.setup.parallel.is_pipeline)
+    missing.emplace_back(Gap::Sharding);
   if (!facts.machine.host.other_cores) missing.emplace_back(Gap::HostLoad);
 }
 

@@ -12,10 +12,23 @@ bool is_error(const Message& message) {
   const std::string type = message.value("type");
   if (message.kind == Traceback)
     return !type.empty() && !type.ends_with("Interrupt") && !type.ends_with("Exit");
-  const auto errors = {CollectiveTimeout, WatchdogStuck,    GlooTimeout,      MissedBarrier,
-                       RendezvousTimeout, NoInterface,      TorchOutOfMemory, AllocatorFailed,
-                       TensorOutOfMemory, SharedMemoryFull, WorkerBusError,   WorkerSignalled,
-                       WorkerExited,      WorkerTimeout,    TooManyOpenFiles, WorkerNotPicklable};
+  const auto errors = {CollectiveTimeout,
+                       WatchdogStuck,
+                       GlooTimeout,
+                       MissedBarrier,
+                       RendezvousTimeout,
+                       NoInterface,
+                       TorchOutOfMemory,
+                       AllocatorFailed,
+                       TensorOutOfMemory,
+                       SharedMemoryFull,
+                       WorkerBusError,
+                       WorkerSignalled,
+                       WorkerExited,
+                       WorkerTimeout,
+                       TooManyOpenFiles,
+                       WorkerNotPicklable,
+                       Crash};
   return std::ranges::count(errors, message.kind) > 0;
 }
 
@@ -27,17 +40,49 @@ bool is_consequence(const Message& traceback) {
   return follows.found_in(traceback.value("type")) || follows.found_in(traceback.value("text"));
 }
 
-// The first exception that is no consequence of another; failing that, the first.
-const Message* root_exception(const Log& log) {
-  std::vector<const Message*> raised = log.of(MessageKind::Traceback);
-  std::erase_if(raised, [](const Message* each) { return !is_error(*each); });
-  // Errors that the job caught and printed long before are not what ended it.
-  const auto root = std::ranges::min_element(raised, {}, [](const Message* each) {
-    return each->lines_after >= threshold::kMostLinesAfterFirstError
-               ? 2
-               : static_cast<int>(is_consequence(*each));
+bool is_timeout(const Message& message) {
+  return message.kind == MessageKind::CollectiveTimeout || message.kind == MessageKind::GlooTimeout;
+}
+
+// A rank that has timed out then fails in all sorts of ways.
+bool follows_own_timeout(const Log& log, const Message& failure) {
+  return std::ranges::any_of(log.messages, [&](const Message& each) {
+    return is_timeout(each) && each.file == failure.file && each.line < failure.line &&
+           (each.printed_by == failure.printed_by || failure.kind == MessageKind::Crash);
   });
-  return root == raised.end() ? nullptr : *root;
+}
+
+// A rank that dies leaves the others to time out, and their messages may cut into its own.
+bool breaks_off_at_timeout(const Log& log, const Message& traceback) {
+  return traceback.kind == MessageKind::Traceback && traceback.value("type").empty() &&
+         traceback.raised_at && std::ranges::any_of(log.messages, [&](const Message& each) {
+           return is_timeout(each) && each.file == traceback.file && each.line >= traceback.line &&
+                  each.line <= traceback.line + threshold::kMostLinesOfATraceback &&
+                  (each.printed_by != traceback.printed_by || !each.printed_by);
+         });
+}
+
+struct FirstFailure {
+  const Message* message = nullptr;
+  bool is_consequence = true;
+};
+
+// The first that is no consequence of another; failing that, the first.
+FirstFailure first_failure(const Log& log) {
+  FirstFailure first;
+  int best = std::numeric_limits<int>::max();
+  for (const Message& each : log.messages) {
+    const bool is_raised = each.kind == MessageKind::Traceback || each.kind == MessageKind::Crash;
+    if (!is_raised || !(is_error(each) || breaks_off_at_timeout(log, each))) continue;
+    const bool follows = is_consequence(each) || follows_own_timeout(log, each);
+    // Errors that the job caught and printed long before are not what ended it.
+    const int order = each.lines_after >= threshold::kMostLinesAfterFirstError ? 3
+                      : follows                                                ? 2
+                                                                               : !is_error(each);
+    if (order < best) std::tie(best, first) = std::pair(order, FirstFailure{&each, follows});
+    if (best == 0) break;
+  }
+  return first;
 }
 
 // What was known first stands.
@@ -77,8 +122,8 @@ void add_log(const Log& log, const Run* run, Diagnosis& job) {
   const bool died = run != nullptr || std::ranges::any_of(log.messages, [](const Message& each) {
                       return is_error(each) && each.lines_after <= threshold::kMostLinesAfterDeath;
                     });
-  const Message* exception = died && run == nullptr ? root_exception(log) : nullptr;
-  const bool one_rank_raised = exception != nullptr && !is_consequence(*exception);
+  const auto [exception, follows] = died && run == nullptr ? first_failure(log) : FirstFailure{};
+  const bool one_rank_raised = !follows;
   for (const std::string& warning : log.warnings)
     job.warnings.emplace_back(Notice::Problem, warning);
   std::vector<Finding> found = fatal_errors(remains, one_rank_raised, job);
@@ -97,9 +142,11 @@ void add_log(const Log& log, const Run* run, Diagnosis& job) {
   if (died && (exception != nullptr || !found.empty()) && !job.failure)
     job.failure = {Notice::LogEndsInError, shows_exception ? exception->printed_by : std::nullopt};
   if (shows_exception && !job.job) {
+    const std::string type = exception->value("type");
     const std::string text = exception->value("text");
-    job.job = {.exception = exception->value("type") + (text.empty() ? "" : ": " + text),
+    job.job = {.exception = type + (type.empty() || text.empty() ? "" : ": ") + text,
                .exception_at = exception->raised_at};
+    if (job.job->exception.empty()) job.warnings.emplace_back(Notice::TracebackBreaksOff);
   }
   if (!job.steps && job.not_measured.empty()) job.not_measured.emplace_back(Gap::StepsInLog);
   add_faults(std::move(found), job);
@@ -110,10 +157,13 @@ void add_dumps(const std::vector<FlightDump>& dumps, Diagnosis& job) {
   if (job.steps || !job.not_measured.empty()) return;
   job.rank_count = static_cast<int>(dumps.size());
   job.not_measured.emplace_back(Gap::StepsInDump);
-  job.doubts.emplace_back(
-      std::ranges::all_of(dumps, [](const FlightDump& dump) { return dump.unfinished.empty(); })
-          ? Notice::AllCompleted
-          : Notice::OnlySendsUnfinished);
+  const auto any = [&](std::vector<Collective> FlightDump::*list) {
+    return std::ranges::any_of(dumps,
+                               [&](const FlightDump& dump) { return !(dump.*list).empty(); });
+  };
+  job.doubts.emplace_back(any(&FlightDump::unfinished)    ? Notice::OnlySendsUnfinished
+                          : any(&FlightDump::unconfirmed) ? Notice::CompletionUnknown
+                                                          : Notice::AllCompleted);
 }
 
 }  // namespace stoker::diagnose

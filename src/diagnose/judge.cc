@@ -39,6 +39,10 @@ std::optional<Observation<Notice>> doubt_of_health(const Facts& facts) {
   const double communicating = total_ms(facts.ledger.exposed(Work::Communication)) / facts.step_ms;
   if (facts.origin == Origin::Samples && communicating > threshold::kProblem)
     return {{Notice::SampledCollectives, Share{communicating}}};
+  const bool is_compiled = std::ranges::count(facts.spans, SpanKind::Compile, &Span::kind) > 0;
+  if (facts.setup.world_size > 1 && facts.device && facts.setup.is_pytorch() &&
+      (facts.has_whole_steps() || (is_compiled && facts.setup.parallel.splits_tensors)))
+    return Notice::WaitsAreHidden;
   const double idle = facts.device ? facts.idle_ms() / facts.step_ms : 0;
   // Where only NVML saw the idle time, all of it may have one cause.
   if ((facts.trace || facts.machine.has_own_gpu()) &&
@@ -71,7 +75,7 @@ std::vector<Checked> what_is_fine(const Facts& facts, const std::vector<Finding>
     fine.push_back(Checked::Checkpoints);
   if (facts.trace) return fine;
   if (is_small({Work::Logging, Work::Unexplained})) fine.push_back(Checked::Logging);
-  if (machine.gpu && machine.gpu->clock_mhz &&
+  if (machine.gpu && machine.gpu->sound_clock_share > threshold::kMostly &&
       machine.gpu->throttled_share < threshold::kThrottledGpuShare)
     fine.push_back(Checked::GpuClocks);
   if (is_small({Work::Gc})) fine.push_back(Checked::GarbageCollection);
@@ -148,7 +152,7 @@ rules::Rank keep_for_comparing(const Facts& facts, Diagnosis rank) {
   kept.orders = facts.loaders.front().orders;
   kept.loader_at = facts.loaders.front().summary.where;
   kept.iterated_at = facts.loaders.front().iterated_at;
-  kept.has_subgroups = facts.setup.has_subgroups;
+  kept.parallel = facts.setup.parallel;
   return kept;
 }
 

@@ -136,7 +136,10 @@ void add_outcome(const std::vector<Examined>& runs, JobState state, Diagnosis& j
   job.job = first->job;
   job.job->recording = first - runs.begin();
   job.failure = failure_of(first->job);
-  if (!job.failure) job.job->exception.clear();
+  if (!job.failure) {
+    job.job->exception.clear();
+    job.job->exception_at.reset();
+  }
   if (state == JobState::Running) {
     job.warnings.emplace_back(Notice::StillRunning);
   } else if (!first->job.ending && !first->attached) {

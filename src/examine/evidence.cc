@@ -86,6 +86,10 @@ class Gatherer {
       case FileKind::Unknown:
         throw ingest::UnknownKind(
             path + ": not a Stoker recording, profiler trace, log or flight recorder dump");
+      case FileKind::Perfetto:
+        throw Error(path +
+                    ": a Perfetto protobuf trace, which Stoker does not read; save the profile as "
+                    "JSON, or convert it with Perfetto's `traceconv json`");
       case FileKind::Database:
         if (!recording::is_recording(path))
           throw ingest::UnknownKind(path + ": a database, but not a Stoker recording");

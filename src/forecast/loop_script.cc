@@ -70,6 +70,7 @@ class ScriptWriter {
         totals_[kind_of(bucket_of(charge.work, charge.evaluating))].add(charge);
       }
     }
+    leave_out_waits_on_device();
     if (facts_.device) backlog_ms_ = backlog_at_batches_ms(facts_);
     walk();
     weigh_work();
@@ -112,6 +113,18 @@ class ScriptWriter {
     double least_ms = own_ms;
     for (const Facts* peer : peers_) least_ms = std::min(least_ms, own_collectives_ms(*peer));
     return ratio(own_ms - least_ms, own_ms);
+  }
+
+  void leave_out_waits_on_device() {
+    const double own_ms = facts_.ledger.total(&Charge::collective_ms);
+    double least_ms = own_ms;
+    for (const Facts* peer : peers_)
+      least_ms = std::min(least_ms, peer->ledger.total(&Charge::collective_ms));
+    for (const Charge& charge : facts_.ledger.charges()) {
+      if (charge.collective_ms > 0)
+        totals_[kind_of(bucket_of(charge.work, charge.evaluating))].idle_ms -=
+            charge.collective_ms * ratio(own_ms - least_ms, own_ms);
+    }
   }
 
   void walk() {
@@ -179,8 +192,10 @@ class ScriptWriter {
   }
 
   void end_turn(bool meets = false) {
+    // A loop whose passes are not seen launches its work from some line or other.
+    const bool is_unseen = facts_.steps.source == model::StepSource::Batch && !turn_.empty();
     const bool launches =
-        facts_.device && (turn_[kind_of(Bucket::Forward)] > 0 ||
+        facts_.device && (is_unseen || turn_[kind_of(Bucket::Forward)] > 0 ||
                           (evaluating_ && turn_.contains(kind_of(Bucket::Evaluation))));
     if (launches) loop().push_back({Act::AwaitDevice});
     for (const auto& [kind, ms] : turn_) {
@@ -235,7 +250,7 @@ class ScriptWriter {
   }
 
   void weigh_launches() {
-    // A collective that waits for another rank looks like work, so the least busy device is right.
+    // A collective that no timing event marks looks like work, so the least busy device is right.
     double device_ms = facts_.device_ms();
     for (const Facts* peer : peers_) device_ms = std::min(device_ms, peer->device_ms());
     double weights = 0;

@@ -7,8 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-
-struct z_stream_s;
+#include "ingest/decompressor.h"
 
 namespace stoker::ingest {
 
@@ -18,11 +17,11 @@ class UnknownKind : public Error {
   using Error::Error;
 };
 
-// The bytes of a file or pipe, inflated if they are gzipped. Throws Error on a decompression bomb.
+// The bytes of a file or pipe, expanded if they are compressed. Throws Error on a decompression
+// bomb.
 class ByteStream {
  public:
   explicit ByteStream(std::string path);
-  ~ByteStream();
 
   const std::string& path() const { return path_; }
 
@@ -40,14 +39,15 @@ class ByteStream {
 
  private:
   std::size_t read_file_bytes(char* buffer, std::size_t size);
-  std::size_t inflate_into(char* buffer, std::size_t size);
+  std::size_t expand_into(char* buffer, std::size_t size);
 
   std::string path_;
   Fd file_;
   std::string head_;
   std::size_t head_read_ = 0;
-  std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> inflater_;
+  std::unique_ptr<Decompressor> decompressor_;
   std::string compressed_;
+  std::string_view unexpanded_;
   std::uint64_t bytes_in_ = 0;
   std::uint64_t bytes_out_ = 0;
   bool between_members_ = false;

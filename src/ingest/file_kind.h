@@ -4,9 +4,9 @@
 
 namespace stoker::ingest {
 
-enum class FileKind { Empty, Database, JsonTrace, XPlane, FlightDump, Text, Unknown };
+enum class FileKind { Empty, Database, JsonTrace, XPlane, Perfetto, FlightDump, Text, Unknown };
 
-// By a file's first bytes, after inflating.
+// By a file's first bytes, after expanding.
 FileKind kind_of(std::string_view head);
 
 }  // namespace stoker::ingest

@@ -196,6 +196,9 @@ void JobWatcher::drain(Watched& watched, bool final) {
   for (model::Note& note : events.notes) {
     if (note.topic == "trace") mask_trace_files(note);
     recording::mask_note(note);
+    if (note.topic == "engine")
+      watched.sampler.add_engine_thread(static_cast<int>(note.integer("thread").value_or(0)),
+                                        static_cast<int>(note.integer("caller").value_or(0)));
     if (note.topic == "python") process.python = note.text("version");
     if (const auto place = note.place()) sources_.keep(*place, process.pid);
     process.notes.push_back(std::move(note));

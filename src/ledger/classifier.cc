@@ -78,6 +78,7 @@ Work Classifier::classify(const model::Sample& sample, const Phase& phase, bool 
                                               lines_[reading.user].kind == LineKind::Python;
     if (is_python) return Work::Python;
   }
+  if (reading.updates_in_backward && phase.work == Work::Backward) return Work::Optimizer;
   // A compiled backward pass is compiled when it first runs, and hooks can do anything.
   const bool intrudes = reading.work == Work::Compile || reading.work == Work::Debug ||
                         (reading.work == Work::Logging && phase.work != Work::Checkpoint);

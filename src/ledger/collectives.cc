@@ -12,18 +12,65 @@ namespace {
 using model::Span;
 using model::SpanKind;
 
-// NCCL returns at once, and holds the device's stream from the last gradient to the pass's end.
-std::optional<double> wait_on_device_ms(const Facts& facts) {
-  const Span* arrival = nullptr;
-  std::vector<double> waits_ms;
-  for (const Span& mark : facts.spans) {
-    if (mark.kind != SpanKind::DeviceMark || !facts.steady.window.contains(mark.start)) continue;
-    if (arrival != nullptr && arrival->subject == mark.subject)
-      waits_ms.push_back(to_ms(std::max<Nanos>(mark.inner - arrival->inner, 0)));
-    arrival = mark.has(model::kArrival) ? &mark : nullptr;
+using DeviceWork = timeline::DeviceTimeline::Work;
+
+// Per step, from its share of the time that timing events cover.
+double wait_on_device_ms(const Facts& facts) {
+  if (!facts.device) return 0;
+  double waiting = 0;
+  double all = 0;
+  for (const DeviceWork& work : facts.device->work) {
+    if (!facts.steady.window.contains(work.queued_in.start)) continue;
+    waiting += work.waits_for_ranks ? work.elapsed : 0;
+    all += work.elapsed;
   }
-  if (waits_ms.empty()) return std::nullopt;
-  return scatter_of(waits_ms).mean * facts.per_step(facts.steady_spans(SpanKind::Backward).size());
+  return ratio(waiting, all) * facts.step_ms;
+}
+
+// NCCL returns at once, and its kernel holds the stream. That is no work, however busy it looks.
+void charge_waits_on_device(Facts& facts) {
+  const double wait_ms = wait_on_device_ms(facts);
+  const auto hidden_ms = [](const Charge& each) {
+    const bool follows_device = is_model_work(each.work) || each.work == Work::DeviceWait ||
+                                each.work == Work::Transfer || each.work == Work::Communication;
+    return follows_device ? each.ms - each.exposed_ms : 0;
+  };
+  const double held_ms = wait_ms - total_ms(facts.ledger.exposed(Work::Communication));
+  if (held_ms <= 0) return;
+  const double share = std::min(ratio(held_ms, facts.ledger.total(hidden_ms)), 1.0);
+  facts.ledger.change_each(
+      [&](Charge& charge) { charge.collective_ms = share * hidden_ms(charge); });
+}
+
+// Medians, since few steps are timed and one stall among them would outweigh the rest.
+PassTimes passes_on_device(const Facts& facts) {
+  if (!facts.device) return {};
+  std::vector<double> forward_ms;
+  std::vector<double> backward_ms;
+  PassTimes pass;
+  bool is_whole = false;
+  bool was_backward = false;
+  Nanos reached = 0;
+  for (const DeviceWork& work : facts.device->work) {
+    const Phase* phase = facts.phase_of(work);
+    const bool goes_on = std::exchange(reached, work.queued_in.end) == work.queued_in.start;
+    is_whole &= goes_on && phase != nullptr;
+    if (phase == nullptr || phase->work == Work::Gc) continue;
+    const bool is_backward = phase->work == Work::Backward;
+    const bool is_forward = phase->is_gap() && phase->before == Work::Backward;
+    if (std::exchange(was_backward, is_backward) && !is_backward) {
+      if (is_whole) forward_ms.push_back(pass.forward_ms);
+      if (is_whole) backward_ms.push_back(pass.backward_ms);
+      pass = {};
+      is_whole = goes_on;
+    }
+    if (!is_backward && !is_forward) std::tie(pass, is_whole) = std::pair(PassTimes{}, true);
+    if (work.waits_for_ranks) continue;
+    pass.forward_ms += is_forward ? to_ms(work.busy) : 0;
+    pass.backward_ms += is_backward ? to_ms(work.busy) : 0;
+  }
+  const double passes = facts.per_step(facts.steady_spans(SpanKind::Backward).size());
+  return {passes * median(forward_ms), passes * median(backward_ms)};
 }
 
 double wait_on_host_ms(const Facts& facts) {
@@ -81,14 +128,16 @@ void charge_collectives(Facts& facts) {
   facts.ledger.reassign(
       in_engine, Work::Communication,
       std::min(ratio(wait_on_host_ms(facts), total_ms(facts.ledger.where(in_engine))), 1.0));
+  charge_waits_on_device(facts);
 }
 
 CollectiveTime time_collectives(const Facts& facts) {
   CollectiveTime time{facts.setup.world_size, facts.steady.steps, facts.origin == Origin::Trace};
   if (time.world_size == 1 && !time.is_exact) return time;
   const Entries calls = facts.ledger.exposed(Work::Communication);
-  time.total_ms = wait_on_device_ms(facts).value_or(total_ms(calls) +
-                                                    facts.ledger.total(&Charge::collective_ms));
+  time.total_ms = total_ms(calls) + facts.ledger.total(&Charge::collective_ms);
+  time.passes = passes_on_device(facts);
+  time.is_pipeline = facts.setup.parallel.is_pipeline;
   time.each = facts.collectives;
   time.timed_ms = time.is_exact ? time.total_ms : time.each.empty() ? 0 : wait_on_host_ms(facts);
   if (!time.is_exact) time.own_ms = own_times_ms(facts, time.total_ms - time.timed_ms);

@@ -4,6 +4,14 @@
 
 namespace stoker::ledger {
 
+// What a rank's device computes in a step, without its waits for the others.
+struct PassTimes {
+  double forward_ms = 0;
+  double backward_ms = 0;
+
+  double ms() const { return forward_ms + backward_ms; }
+};
+
 // What one rank spends in collectives: waiting for the others, and the transfer.
 struct CollectiveTime {
   int world_size = 1;
@@ -16,6 +24,8 @@ struct CollectiveTime {
   std::vector<double> own_ms;  // Of recent steps: their time without collectives.
   std::optional<model::Location> where;
   bool sends_objects = false;
+  bool is_pipeline = false;
+  PassTimes passes;
 };
 
 // DDP and FSDP communicate inside the model's calls. This moves that time to `Work::Communication`.

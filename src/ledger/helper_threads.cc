@@ -104,7 +104,7 @@ IntervalSet times_without_gil(const Facts& facts) {
 }
 
 void charge_waits_for_gil(Facts& facts) {
-  if (!facts.setup.is_pytorch()) return;
+  if (!facts.setup.is_pytorch() || facts.setup.is_free_threaded) return;
   // On a device, the loop sleeps through a backward pass in any case.
   const auto is_model = [&](const Charge& charge) {
     return is_model_work(charge.work) && (!facts.is_on_device() || charge.work != Work::Backward);

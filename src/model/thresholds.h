@@ -100,7 +100,8 @@ constexpr double kRegularShare = 0.7;
 constexpr double kFairWithin = 0.1;
 constexpr double kMostUpdatesPerBatch = 2.5;
 constexpr double kMostUpdatesPerBatchOfSeveralOptimizers = 8;
-constexpr double kSamplesToCount = 1.4;  // In a phase, for its every occurrence to be seen.
+constexpr double kLoopOutlastsUpdates = 2;  // Times the batches that came with updates.
+constexpr double kSamplesToCount = 1.4;     // In a phase, for its every occurrence to be seen.
 constexpr std::size_t kFewestSamplesOfAJob = 30;
 constexpr double kMostLostEvents = 0.02;
 constexpr Nanos kLongSilence = 30 * kSecond;
@@ -141,8 +142,14 @@ constexpr double kMostBeyondSeenGaps = 1.5;
 constexpr double kModelWorthAGpu = 0.25;               // Of the step.
 constexpr double kLargeShareOfGpu = 0.1;               // Of its memory.
 constexpr double kCudaContextBytes = 2.0 * (1 << 30);  // With its libraries, at most.
+// Cards are sold with working clocks from three quarters of their top one, unless power binds.
+constexpr double kLowClock = 0.7;
+constexpr double kNearPowerLimit = 0.7;  // The draw is an average, and peaks are what is capped.
+constexpr int kFullLoadPercent = 60;
+constexpr Nanos kLongestBetweenGpuReadings = 2 * kSecond;
 
 // Ranks.
+constexpr double kSlowerDevice = 1.1;  // In the forward pass and the backward pass alike.
 constexpr int kMostPassesCompared = 2000;
 constexpr int kMostRanks = 1 << 20;
 constexpr double kShareOfBlame = 0.25;  // A rank with this much is named.
@@ -158,6 +165,7 @@ constexpr double kBusyCores = 0.3;
 constexpr Nanos kJustBeforeTheEnd = 5 * kSecond;
 constexpr Nanos kLongestDying = 30 * kSecond;
 constexpr int kMostLinesOfAMessage = 4;
+constexpr int kMostLinesOfATraceback = 200;
 // A job that goes on for longer than this after its last error has survived it.
 constexpr int kMostLinesAfterDeath = 400;
 constexpr int kMostLinesAfterFirstError = 4000;

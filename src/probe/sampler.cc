@@ -1,5 +1,6 @@
 #include "probe/sampler.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/error.h"
@@ -53,11 +54,40 @@ void Sampler::add_busiest_threads() {
   }
 }
 
+void Sampler::add_engine_thread(int thread, int caller) {
+  engine_thread_ = thread;
+  engine_caller_ = caller;
+  add_thread(thread);
+}
+
+void Sampler::join_engine_sample(std::vector<model::Sample>& samples, std::size_t first) {
+  const auto sample_of = [&](int thread) {
+    return std::ranges::find(samples.begin() + first, samples.end(), thread,
+                             &model::Sample::thread);
+  };
+  const auto engine = sample_of(engine_thread_);
+  if (engine == samples.end()) return;
+  const auto caller = sample_of(engine_caller_);
+  const auto starts_pass = [](const model::Frame* frame) {
+    return frame->function == "backward" || frame->function == "_engine_run_backward";
+  };
+  if (caller != samples.end() && caller->state == model::ThreadState::WaitingForLock &&
+      std::ranges::any_of(stacks_.stack(caller->stack), starts_pass)) {
+    for (const model::Frame* frame : stacks_.stack(engine->stack))
+      caller->stack = stacks_.push(caller->stack, stacks_.intern(*frame));
+    caller->state = engine->state;
+    caller->gil = engine->gil;
+  }
+  samples.erase(engine);
+}
+
 void Sampler::sample(std::vector<model::Sample>& samples) {
+  const std::size_t first = samples.size();
   for (auto each = threads_.begin(); each != threads_.end();) {
     each =
         sample_thread(each->first, each->second, samples) ? std::next(each) : threads_.erase(each);
   }
+  if (engine_thread_ != 0) join_engine_sample(samples, first);
 }
 
 bool Sampler::sample_thread(int id, Thread& thread, std::vector<model::Sample>& samples) {

@@ -27,6 +27,9 @@ class Sampler {
   void add_thread(int thread);
   // A few of Python's other threads: those that have used the most CPU.
   void add_busiest_threads();
+  // On a GPU, `caller` sleeps while the autograd engine's `thread` runs its backward pass. Their
+  // samples are joined into one of the caller's, as if it ran the pass itself.
+  void add_engine_thread(int thread, int caller);
 
   void sample(std::vector<model::Sample>& samples);
 
@@ -42,9 +45,12 @@ class Sampler {
   };
 
   // False once the thread has ended.
+  void join_engine_sample(std::vector<model::Sample>& samples, std::size_t first);
   bool sample_thread(int id, Thread& thread, std::vector<model::Sample>& samples);
 
   int pid_;
+  int engine_thread_ = 0;
+  int engine_caller_ = 0;
   python::Locator& locator_;
   model::StackTable& stacks_;
   std::string image_;

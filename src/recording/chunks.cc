@@ -34,7 +34,7 @@ auto columns(model::HostUsage& u) {
 auto columns(model::GpuUsage& u) {
   return std::tie(u.time, u.gpu, u.busy_percent, u.sm_percent, u.used_bytes, u.total_bytes,
                   u.clock_mhz, u.top_clock_mhz, u.slowdown_reasons, u.power_mw, u.power_limit_mw,
-                  u.celsius);
+                  u.celsius, u.rated_power_mw);
 }
 auto columns(model::GpuClient& c) {
   return std::tie(c.time, c.gpu, c.pid, c.bytes, c.busy_percent);

@@ -151,7 +151,7 @@ Json json(const model::JobSummary& job) {
           {"signal", json(ending.signal)},
           {"stopped_by_stoker", ending.stopped_by_stoker},
           {"exception", json(exception_of(job))},
-          {"exception_where", job.exception.empty() ? Json() : json(job.exception_at)}};
+          {"exception_where", json(job.exception_at)}};
 }
 
 Json json(const model::RankSummary& rank) {

@@ -64,8 +64,9 @@ void write_headline(Page& page, const Diagnosis& diagnosis) {
                                           : Ink::Yellow)
       .write("  ");
   if (diagnosis.reason) page.wrap(reason_of(diagnosis)).end_line();
-  if (diagnosis.job && !diagnosis.job->exception.empty()) {
-    page.write("  ").wrap(exception_of(*diagnosis.job)).end_line();
+  if (diagnosis.job) {
+    if (!diagnosis.job->exception.empty())
+      page.write("  ").wrap(exception_of(*diagnosis.job)).end_line();
     if (diagnosis.job->exception_at)
       write_location(page.write("  "), *diagnosis.job->exception_at, diagnosis);
   }

@@ -43,7 +43,8 @@ DeviceTimeline timeline_from_marks(const std::vector<model::Span>& spans) {
       const Interval gap = Interval{on_device.start, on_host.end - backlog}.within(on_host);
       idle.push_back(gap);
       backlogs.push_back(backlog);
-      timeline.work.push_back({on_host, std::max<Nanos>(on_device.length() - gap.length(), 0)});
+      timeline.work.push_back({on_host, std::max<Nanos>(on_device.length() - gap.length(), 0),
+                               on_device.length(), burst[i - 1]->has(model::kWaitsForRanks)});
     }
   }
   const model::Span* mark = nullptr;

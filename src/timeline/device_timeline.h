@@ -12,6 +12,8 @@ struct DeviceTimeline {
   struct Work {
     Interval queued_in;
     Nanos busy = 0;
+    Nanos elapsed = 0;  // On the device, at work or not.
+    bool waits_for_ranks = false;
   };
 
   IntervalSet timed;  // The times about which `idle` speaks.

@@ -1,7 +1,8 @@
 #include "timeline/gpu_load.h"
 
 #include <algorithm>
-#include <set>
+
+#include "timeline/gpu_holders.h"
 
 namespace stoker::timeline {
 namespace {
@@ -46,31 +47,10 @@ void average_usage(const model::Run& run, Interval window, GpuSummary& summary) 
     if (std::string why = why_throttled(*usage); !why.empty()) {
       summary.throttled_share += 1.0 / readings.size();
       summary.throttled_by = std::move(why);
+      summary.is_throttled_by_setting = is_held_by_setting(*usage);
     }
+    if (shows_sound_clock(*usage)) summary.sound_clock_share += 1.0 / readings.size();
   }
-}
-
-// In a container NVML may give the host's pids, so one that matches nothing proves nothing, unless
-// another does match.
-void list_holders(const model::Run& run, Interval window, GpuSummary& summary) {
-  std::map<int, std::pair<Mean, Mean>> seen;
-  bool pids_match = false;
-  for (const model::GpuClient& client : run.gpu_clients) {
-    pids_match |= run.process(client.pid) != nullptr;
-    if (client.gpu != summary.gpu.index || !window.contains(client.time)) continue;
-    seen[client.pid].first.add(client.bytes);
-    seen[client.pid].second.add(client.busy_percent);
-  }
-  for (const auto& [pid, means] : seen) {
-    model::GpuHolder& holder = summary.holders.emplace_back(
-        model::GpuHolder{pid, "", means.first.value(), means.second.value()});
-    if (pids_match) holder.is_ours = run.process(pid) != nullptr;
-    for (const model::Note* note : run.notes_on("gpu_client")) {
-      if (note->integer("pid") == pid) holder.name = note->text("name");
-    }
-  }
-  std::stable_sort(summary.holders.begin(), summary.holders.end(),
-                   [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
 }
 
 model::Sharing sharing_of(const GpuSummary& summary, int pid) {
@@ -82,7 +62,9 @@ model::Sharing sharing_of(const GpuSummary& summary, int pid) {
   const bool is_listed = std::any_of(summary.holders.begin(), summary.holders.end(),
                                      [&](const auto& each) { return each.pid == pid; });
   const auto others = std::count_if(summary.holders.begin(), summary.holders.end(), may_run);
-  return others > (is_listed ? 0 : 1) ? model::Sharing::OtherProcesses : model::Sharing::None;
+  const bool hides_one = std::ranges::count(summary.holders, 0, &model::GpuHolder::pid) > 0;
+  return hides_one || others > (is_listed ? 0 : 1) ? model::Sharing::OtherProcesses
+                                                   : model::Sharing::None;
 }
 
 }  // namespace
@@ -94,7 +76,7 @@ std::vector<GpuSummary> gpu_loads(const model::Run& run, Interval window) {
         GpuSummary{{static_cast<int>(note->integer("index").value_or(0)), note->text("uuid"),
                     note->text("name"), "", note->integer("mig") == 1}});
     average_usage(run, window, summary);
-    list_holders(run, window, summary);
+    summary.holders = gpu_holders(run, summary.gpu.index, window);
   }
   return summaries;
 }
@@ -122,6 +104,7 @@ std::optional<GpuSummary> gpu_of(const model::Run& run, const model::Process& tr
     if (own == all.end() || (held(*own) < 0 && (all.size() > 1 || device == nullptr)))
       return std::nullopt;
   }
+  find_trainer_among_holders(run, trainer, *own);
   own->sharing = sharing_of(*own, trainer.pid);
   return std::move(*own);
 }

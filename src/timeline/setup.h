@@ -18,6 +18,14 @@ struct Recompilation {
   std::optional<model::Frame> where;
 };
 
+// How the job is divided between its ranks.
+struct Parallelism {
+  std::set<int> data_peers;  // Some of the ranks that are proved to be meant to read other data.
+  bool is_only_by_data = false;
+  bool splits_tensors = false;
+  bool is_pipeline = false;
+};
+
 // How the job is set up. What the evidence does not show keeps its default.
 struct Setup {
   model::Framework framework = model::Framework::PyTorch;
@@ -31,7 +39,8 @@ struct Setup {
   std::optional<model::Frame> trainer_started_at;
 
   int world_size = 1;
-  bool has_subgroups = false;
+  Parallelism parallel;
+  bool is_free_threaded = false;
   int torch_threads = 0;
   std::optional<model::ModelSummary> model;
   std::string weights_type;

@@ -61,6 +61,30 @@ Spans without_inner_optimizers(Spans spans) {
   return spans;
 }
 
+// DeepSpeed steps its optimizer once for each group. Updates that follow one backward pass are one.
+// A last run that is longer than the others is a loop whose passes are no longer seen.
+Spans with_one_update_per_pass(const Spans& spans) {
+  Spans kept;
+  std::size_t run = 0;
+  std::size_t longest = 1;
+  bool follows_pass = false;
+  const auto join = [&] {
+    if (run > 1) kept.erase(kept.end() - run, kept.end() - 1);
+    longest = std::max(longest, std::exchange(run, 0));
+  };
+  for (const Span* span : spans) {
+    if (span->kind == SpanKind::Optimizer && span->count == 0) {
+      run += follows_pass;
+    } else {
+      join();
+      follows_pass = span->kind == SpanKind::Backward;
+    }
+    kept.push_back(span);
+  }
+  if (run <= longest) join();
+  return kept;
+}
+
 bool batches_pace_the_loop(const Spans& spans) {
   std::set<int> optimizers;
   double updates = 0;
@@ -176,8 +200,24 @@ std::vector<Nanos> ends_by_backward(const Spans& spans) {
   return accumulating.empty() ? all : accumulating;
 }
 
+// As when warm-up ends and each step becomes one call of native code, such as a graph's replay.
+bool goes_on_without_updates(const Spans& spans, int loader) {
+  double before = 0;
+  double since = 0;
+  for (const Span* span : spans) {
+    if (is_update_span(*span)) before += std::exchange(since, 0) + 1;
+    since += delivered_batch(*span) && span->subject == loader && !span->has(model::kNoGrad);
+  }
+  return since > threshold::kLoopOutlastsUpdates * before;
+}
+
 void find_ends(Steps& steps, const Spans& spans, bool compiles) {
-  steps.ends = ends_by_optimizer(spans);
+  if (steps.main_loader && steps.learns && goes_on_without_updates(spans, *steps.main_loader)) {
+    steps.source = model::StepSource::Batch;
+    steps.ends = ends_by_batch(spans, *steps.main_loader);
+    return;
+  }
+  steps.ends = ends_by_optimizer(with_one_update_per_pass(spans));
   if (std::vector<Nanos> by_weights = ends_by_weights(spans);
       compiles && by_weights.size() > 2 * steps.ends.size()) {
     steps.ends = std::move(by_weights);

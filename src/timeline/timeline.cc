@@ -23,6 +23,19 @@ std::vector<const model::Sample*> Timeline::steady_samples() const {
   return found;
 }
 
+const Phase* Timeline::phase_of(const DeviceTimeline::Work& work) const {
+  const Nanos middle = work.queued_in.start + work.queued_in.length() / 2;
+  const auto segment = std::ranges::partition_point(
+      segments, [&](const Segment& each) { return each.time.end <= middle; });
+  return segment != segments.end() && segment->time.contains(middle) ? &segment->phase : nullptr;
+}
+
+bool Timeline::has_whole_steps() const {
+  return std::ranges::any_of(spans, [&](const model::Span& span) {
+    return is_whole_step(span) && steady.window.contains(span.start);
+  });
+}
+
 double Timeline::share_of_passes_with(model::SpanFlag flag) const {
   const std::vector<const model::Span*> passes = steady_spans(model::SpanKind::Backward);
   return ratio(std::ranges::count_if(passes, [flag](auto* span) { return span->has(flag); }),

@@ -74,11 +74,15 @@ struct Timeline {
   // Of the training thread, in the steady state.
   std::vector<const model::Span*> steady_spans(model::SpanKind kind) const;
   std::vector<const model::Sample*> steady_samples() const;
+  // Of the segment in which the host queued this work; null outside the steady state.
+  const Phase* phase_of(const DeviceTimeline::Work& work) const;
+  // Whether the model runs as a graph or a compiled step, whose parts cannot be timed.
+  bool has_whole_steps() const;
   // The share of the steady state's backward passes that had this flag.
   double share_of_passes_with(model::SpanFlag flag) const;
 };
 
-// TensorFlow and JAX report in the spans that PyTorch uses:
+// TensorFlow, JAX and CUDA graphs report in the spans that PyTorch uses:
 //
 // - An Optimizer or Backward span with a `count` is one call of a compiled step, which cannot be
 //   divided. Under a Session, `count` is one more than the brief runs since the step before.

@@ -6,6 +6,7 @@ import xml.etree.ElementTree as xml
 
 import pytest
 import stand_in_gpus
+from stoker.hook.core import local_ranks
 from support.corpus import CORPUS, needs_corpus
 
 SHOW = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
@@ -144,3 +145,65 @@ def test_every_thread_of_ranks_and_workers_keeps_to_its_share(work, launcher):
     first, second = ([*map(int, (work.folder / f"rank{n}").read_text().split())] for n in (0, 1))
     assert not set(first[1:]) & set(second[1:])
     assert 1 <= first[0] <= len(first[1:])
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ("LOCAL_RANK=0 LOCAL_WORLD_SIZE=1 WORLD_SIZE=8", (None, 1)),
+        ("LOCAL_RANK=0 LOCAL_SIZE=1 WORLD_SIZE=8", (None, 1)),
+        ("LOCAL_RANK=1 LOCAL_SIZE=4 WORLD_SIZE=8", ((1, 4), None)),
+        ("OMPI_COMM_WORLD_LOCAL_RANK=1 OMPI_COMM_WORLD_LOCAL_SIZE=2", ((1, 2), None)),
+        ("SLURM_LOCALID=2 SLURM_NODEID=1 SLURM_STEP_TASKS_PER_NODE=4(x2),3", ((2, 4), None)),
+        ("SLURM_LOCALID=2 SLURM_NODEID=2 SLURM_STEP_TASKS_PER_NODE=4(x2),3", ((2, 3), None)),
+        (
+            "SLURM_LOCALID=0 SLURM_STEP_TASKS_PER_NODE=1(x2) LOCAL_RANK=3 LOCAL_WORLD_SIZE=4",
+            ((3, 4), None),
+        ),
+        ("SLURM_STEP_NUM_NODES=2", (None, 4)),
+    ],
+)
+def test_a_nodes_ranks_are_counted_as_each_launcher_states_them(monkeypatch, variables, expected):
+    monkeypatch.setattr(os, "environ", dict(each.split("=") for each in variables.split()))
+    place = local_ranks.local_place()
+    assert (place, None if place else local_ranks.ranks_per_node(8)) == expected
+
+
+GROUPS = """
+import datetime, torch.distributed as dist
+from torch.distributed import distributed_c10d as groups
+os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+"""
+
+
+def test_the_timeout_reaches_every_group(work):
+    job = work.torch_script(
+        GROUPS
+        + """
+dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+own = datetime.timedelta(seconds=5)
+for group in dist.group.WORLD, dist.new_group(timeout=own), dist.split_group(None, [[0]], own):
+    print(group._get_backend(torch.device("cpu")).options._timeout.seconds)
+"""
+    )
+    done = work.run(job, "--collective-timeout", "77")
+    assert done.stdout.split() == ["77"] * 3, done.stderr
+
+
+def test_mpi_tells_its_ranks_only_once_the_group_is_made(work):
+    job = work.torch_script(
+        GROUPS
+        + """
+class StandInForMpi:
+    create = lambda ranks: dist.ProcessGroupGloo(dist.HashStore(), 0, 1)
+groups._MPI_AVAILABLE, groups.ProcessGroupMPI = True, StandInForMpi
+dist.init_process_group("mpi")
+model, optimizer = small()
+for _ in range(30):
+    learn(model, optimizer, torch.ones(4, 8))
+"""
+    )
+    done = work.run(job, "--pin", "--collective-timeout", "77")
+    report = work.report()
+    assert (done.returncode, report["rank"], report["rank_count"]) == (0, 0, 1), done.stderr
+    assert (report["steps"]["count"], report["collective_timeout_s"]) == (30, None)

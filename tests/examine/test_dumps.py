@@ -53,6 +53,25 @@ def test_finished_collectives_are_no_hang(work):
     assert report_on(work, [[entry(1)], [entry(1)]])["verdict"] == "unknown"
 
 
+def retired(sequence, backend):
+    return entry(sequence, "scheduled") | {
+        "retired": True,
+        "profiling_name": f"{backend}:all_reduce",
+    }
+
+
+@pytest.mark.parametrize("backend", ["nccl", "gloo"])
+def test_a_collective_that_timed_out_is_retired_and_not_completed(work, backend):
+    first = entry(1) if backend == "nccl" else retired(1, backend)
+    waiting = [first, retired(2, backend)]
+    finding = report_on(work, [waiting, [first], waiting])["findings"][0]
+    assert (finding["cause"], finding["ranks"]) == ("rank-stalled", [1])
+
+
+def test_gloo_retires_what_it_has_finished(work):
+    assert report_on(work, [[retired(1, "gloo")]] * 2)["findings"] == []
+
+
 def test_nothing_in_a_pickle_is_run(work):
     class Trap:
         def __reduce__(self):

@@ -13,11 +13,11 @@ def watchdog(rank, operation="ALLREDUCE", elements=4096):
     )
 
 
-def progress(rank, enqueued):
+def progress(rank, enqueued, completed=87):
     return (
         f"[rank{rank}]:[E626 10:01:02 ProcessGroupNCCL.cpp:1] [PG ID 0 PG GUID 0(default_pg) Rank "
         f"{rank}]  failure detected by watchdog at work sequence id: 88 PG status: last enqueued "
-        f"work: {enqueued}, last completed work: 87\n"
+        f"work: {enqueued}, last completed work: {completed}\n"
     )
 
 
@@ -51,6 +51,44 @@ FAULTS = {
         "failed",
         "rank-stalled",
         [1],
+    ),
+    "never came, and is not the least far": (
+        watchdog(0) + progress(0, 95) + watchdog(1) + progress(1, 90) + progress(2, 87),
+        "failed",
+        "rank-stalled",
+        [2],
+    ),
+    "finished what another is stuck in": (
+        watchdog(0)
+        + progress(0, 90, 89)
+        + watchdog(1)
+        + progress(1, 90, 89)
+        + watchdog(2)
+        + progress(2, 99, 85),
+        "failed",
+        "rank-stalled",
+        [2],
+    ),
+    "as PyTorch 2.0 words it": (
+        "".join(
+            f"[E ProcessGroupNCCL.cpp:828] [Rank {rank}] Watchdog caught collective operation "
+            "timeout: WorkNCCL(SeqNum=5, OpType=ALLREDUCE, Timeout(ms)=1800000) ran for 1800301 "
+            "milliseconds before timing out.\n"
+            for rank in (0, 2, 3)
+        ),
+        "failed",
+        "rank-stalled",
+        [1],
+    ),
+    "as PyTorch 2.16 words it": (
+        "".join(
+            f"[E1230 01:00:00.1 WorkNCCL.cpp:9] [TC][rank={rank}][name=0] Aborting process on rank "
+            f"{rank} due to timeout - timeout watchdog detected operation timeout\n"
+            for rank in (1, 2, 3)
+        ),
+        "failed",
+        "rank-stalled",
+        [0],
     ),
     "odd collective": (
         SILENT_RANK + watchdog(2, "BROADCAST"),
@@ -136,6 +174,15 @@ def test_the_fault_and_its_ranks_are_found(work, name):
     report = report_on(work, text)
     assert (report["verdict"], causes(report)) == (verdict, [cause])
     assert problems(report)[0]["ranks"] == ranks
+
+
+@pytest.mark.parametrize("last_line", ["ValueError: Only one class is present\n", ""])
+def test_the_first_failure_outranks_the_timeouts_that_follow(work, last_line):
+    crash = 'Traceback (most recent call last):\n  File "/job/fit.py", line 7, in fit\n    auc()\n'
+    report = report_on(work, textwrap.indent(crash + last_line, "[rank2]: ") + SILENT_RANK)
+    assert report["verdict"] == "failed"
+    assert report["job"]["exception_where"]["line"] == 7
+    assert "--collective-timeout" not in str(report["findings"])
 
 
 @pytest.mark.parametrize("name", HARMLESS)

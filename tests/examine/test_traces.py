@@ -2,6 +2,7 @@ import gzip
 import json
 
 import pytest
+import zstandard
 from support.jobs import causes, problems
 from support.traces import KinetoTrace, ranks_with_a_straggler, slow_loading
 
@@ -21,6 +22,21 @@ def test_only_the_exposed_part_of_a_wait_is_charged(work, old, marked):
     assert problems(report)[0]["cost_ms"] == pytest.approx(30, rel=0.02)
     assert report["devices"][0]["compute_us"] == 40 * 20_000
     assert report["trace"]["idle"][0]["name"] == "data_wait"
+
+
+def test_a_trace_reads_alike_under_zstd(work):
+    plain = KinetoTrace().repeat(6, slow_loading).save(work.folder / "t.json")
+    data = plain.read_bytes()
+    halves = data[: len(data) // 2], data[len(data) // 2 :]
+    (work.folder / "t.json.zst").write_bytes(b"".join(map(zstandard.compress, halves)))
+    assert work.report_on("t.json.zst") | {"sources": []} == work.report_on(plain) | {"sources": []}
+
+
+def test_a_perfetto_trace_is_named(work):
+    packet = b"\x40\x05\x50\x01\x5a\x02\x48\x01"  # A time, a sequence and a track event.
+    (work.folder / "t.pftrace").write_bytes((b"\x0a\x08" + packet) * 50)
+    done = work.stoker("report", "t.pftrace")
+    assert (done.returncode, "Perfetto" in done.stderr) == (2, True)
 
 
 def test_a_wait_hidden_behind_the_device_is_healthy(work):

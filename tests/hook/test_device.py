@@ -71,3 +71,19 @@ def test_the_same_sleep_costs_only_where_the_device_is_idle(work, compiled):
     finding = report["findings"][0]
     assert finding["where"]["line"] == work.line_of("# exposed")
     assert finding["cost_ms"] < report["ledger_ms"]["user_code"] + 0.001
+
+
+def test_a_seeded_job_with_passes_inside_passes_is_bit_identical(work):
+    job = work.torch_script(
+        ON_DEVICE
+        + """
+        from torch.utils.checkpoint import checkpoint
+        model = nn.Sequential(device.Layer(8, 8, 1, 1), nn.Dropout(), device.Layer(8, 1, 1, 1))
+        optimizer = torch.optim.Adam(model.parameters())
+        recomputed = lambda x: checkpoint(model, x.requires_grad_(), use_reentrant=True)
+        for x in DataLoader(torch.randn(200, 8), 4, shuffle=True):
+            print(learn(recomputed, optimizer, x).item().hex())
+        """
+    )
+    assert work.run(job).stdout == work.call(job).stdout != ""
+    assert work.report()["steps"]["count"] == 50

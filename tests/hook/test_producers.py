@@ -17,6 +17,8 @@ MAKERS = """
         return numpy.ones((4, 8), "f4")
     saver = ThreadPoolExecutor(1)
     model, optimizer = small()
+    # A helper that starts before a slow first step could finish during it.
+    learn(model, optimizer, torch.ones(4, 8))
 """
 
 

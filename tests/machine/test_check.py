@@ -41,6 +41,21 @@ def test_gpus_that_are_taken_or_hot_are_flagged_with_who_holds_them(work):
     assert "leaves 1 of the 3" in on("environment", found)[0]["text"]
 
 
+@pytest.mark.parametrize("driver", ["470.256.02", "535.54.03", "580.65.06"])
+def test_only_a_card_that_is_held_back_is_flagged_on_any_driver(work, driver):
+    at_rated_power = {"mhz": 900, "top_mhz": 1590, "milliwatts": 70_000, "foreign_percent": 99}
+    idle_geforce = {"mhz": 210, "milliwatts": 20_000, "limit_milliwatts": 350_000}
+    locked = {"mhz": 600, "reasons": 0, "foreign_percent": 99}
+    cards = [
+        {"driver": driver, "own_bytes": 0, **each}
+        for each in (at_rated_power, idle_geforce, locked)
+    ]
+    found = on(
+        "gpu", checks(work, **stand_in_gpus.environment(work.folder / "gpus", *cards), PATH="")
+    )
+    assert [check["status"] for check in found] == ["warning", "ok", "problem"]
+
+
 @pytest.mark.parametrize(
     ("name", "value", "status"),
     [

@@ -10,15 +10,15 @@ import pytest
 from support.recordings import read_samples
 
 BUILT = Path(__file__).resolve().parents[2] / "build" / "pythons"
-DESCRIBE = """import sys, sysconfig
-print(sys.version_info[0] * 100 + sys.version_info[1])
-print(sysconfig.get_config_var("Py_GIL_DISABLED") or 0)"""
+
+
+def holds_in(python, condition):
+    program = f"import sys, sysconfig; print(bool({condition}))"
+    return subprocess.check_output([python, "-c", program], text=True) == "True\n"
 
 
 def is_supported(python):
-    done = subprocess.run([python, "-c", DESCRIBE], capture_output=True, text=True, check=True)
-    version, free_threaded = map(int, done.stdout.split())
-    return 310 <= version <= 314 and not free_threaded
+    return holds_in(python, "(3, 10) <= sys.version_info[:2] <= (3, 15)")
 
 
 FOUND = [
@@ -160,7 +160,5 @@ def test_an_unknown_python_is_reported_and_runs_untouched(work, python):
     assert (done.returncode, done.stdout) == (0, "ran\n")
     assert done.stderr.startswith("stoker: UNKNOWN")
     missing = {each["what"]: each["why"] for each in work.report()["not_measured"]}
-    assert (
-        "older than 3.10" in missing["source lines"] or "free-threaded" in missing["source lines"]
-    )
+    assert "older than 3.10" in missing["source lines"]
     assert not read_samples(work.folder / "run")

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <vector>
 
-#include "base/text.h"
+#include "base/local_ranks.h"
 #include "data/common/fail.h"
 
 namespace stoker::data {
@@ -27,11 +27,7 @@ int reading_threads() { return std::clamp(usable_cores(), 8, 32); }
 
 int default_loader_threads() {
   constexpr int kMostThreads = 8;
-  int ranks = 1;
-  for (const char* name : {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"}) {
-    if (const char* text = std::getenv(name))
-      ranks = std::max(ranks, parse_integer<int>(text).value_or(1));
-  }
+  const int ranks = std::max(stated_local_ranks().value_or(1), 1);
   const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks;
   return std::clamp(std::min(usable_cores(), share), 1, kMostThreads);
 }

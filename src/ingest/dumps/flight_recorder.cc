@@ -1,6 +1,7 @@
 #include "ingest/dumps/flight_recorder.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/pattern.h"
 #include "base/secrets.h"
@@ -69,6 +70,31 @@ model::Collective read_collective(const Json& entry) {
   return collective;
 }
 
+// An entry is retired when the recorder lets go of it, which also happens when it fails or times
+// out, and on some backends as soon as it is issued. Only what follows it shows that it completed.
+void find_unfinished(const Json& entries, model::FlightDump& dump) {
+  std::set<std::string> tell_of_completion;
+  for (const Json& entry : entries) {
+    const model::Collective each = read_collective(entry);
+    if (member(entry, "state") == "completed" || each.operation.starts_with("nccl"))
+      tell_of_completion.insert(each.group);
+  }
+  std::set<std::string> went_on;
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    const model::Collective each = read_collective(*entry);
+    const bool is_retired = member(*entry, "retired") == true;
+    if (member(*entry, "state") == "completed") {
+      went_on.insert(each.group);
+    } else if (is_retired && !tell_of_completion.contains(each.group)) {
+      if (went_on.insert(each.group).second && !each.point_to_point)
+        dump.unconfirmed.push_back(each);
+    } else if (!is_retired || !(went_on.contains(each.group) || each.point_to_point)) {
+      dump.unfinished.push_back(each);
+    }
+  }
+  std::ranges::reverse(dump.unfinished);
+}
+
 Json parse_dump(ByteStream& stream) {
   const std::string& path = stream.path();
   std::string bytes;
@@ -110,10 +136,8 @@ model::FlightDump read_flight_dump(ByteStream& stream) {
     if (group.description.empty())
       group.description = mask_secrets(text(element(member(entry, "process_group"), 1)));
     if (!collective.point_to_point) group.entered[collective.sequence] = collective;
-    // Gloo retires a collective without ever marking it completed.
-    if (member(entry, "state") != "completed" && member(entry, "retired") != true)
-      dump.unfinished.push_back(collective);
   }
+  find_unfinished(member(root, "entries"), dump);
   return dump;
 }
 

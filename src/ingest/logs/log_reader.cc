@@ -17,6 +17,7 @@ using model::MessageKind;
 constexpr std::size_t kBlockBytes = 128 << 10;
 // No message or traceback that matters is longer.
 constexpr std::size_t kLookAhead = 32 << 10;
+constexpr std::size_t kLookBehind = 4 << 10;
 constexpr std::size_t kLongestPrefix = 400;
 constexpr std::size_t kMostMessagesOfAKind = 20'000;
 constexpr int kHighestRank = 1 << 20;
@@ -32,7 +33,7 @@ std::optional<int> rank_in(const std::vector<std::string_view>& groups) {
 }
 
 bool looks_like_a_log(std::string_view path, std::string_view head) {
-  static const Pattern name(R"((?i)log|\.(out|err|o\d+|e\d+)(\.gz)?$|std(out|err)|^/dev/)");
+  static const Pattern name(R"((?i)log|\.(out|err|o\d+|e\d+)(\.gz|\.zst)?$|std(out|err)|^/dev/)");
   static const Pattern text(
       R"((?i)\b(nccl|gloo|cuda|cudnn|tensorflow|torch|jax|epoch|loss|dataloader|traceback)\b)"
       R"(|\d\d:\d\d:\d\d|\dit/s|\[rank\d|(Error|Warning):|/job:\w+/replica)");
@@ -44,6 +45,13 @@ bool is_harmless(std::string_view before_traceback) {
   static const Pattern ignored(R"((Exception ignored|--- Logging error ---)[^\n]*\n[^\n]*$)");
   return ignored.found_in(before_traceback.substr(
       before_traceback.size() - std::min(before_traceback.size(), kLongestPrefix)));
+}
+
+// Another process's output can hide a traceback's heading, and a log's tail can begin after it.
+bool begins_traceback(std::string_view before_frame) {
+  before_frame.remove_prefix(before_frame.size() - std::min(before_frame.size(), kLookBehind));
+  return std::ranges::none_of(std::array{"most recent call", "\", line ", "Traceback of"},
+                              [&](const char* earlier) { return contains(before_frame, earlier); });
 }
 
 class Scanner {
@@ -82,6 +90,8 @@ class Scanner {
         const std::size_t start = groups[0].data() - text.data();
         if (start >= length) break;
         if (shape.kind == MessageKind::Traceback && is_harmless(text.substr(0, start))) continue;
+        const bool is_frame = shape.kind == MessageKind::Traceback && groups.size() > 1;
+        if (is_frame && !begins_traceback(text.substr(0, start))) continue;
         Message message{
             .kind = shape.kind, .file = file_, .text = unwrapped(trim(shape.masked_text(groups)))};
         for (std::size_t i = 1; i < groups.size(); ++i) {
@@ -93,6 +103,7 @@ class Scanner {
         read_prefix(text.substr(0, start), message);
         if (shape.kind == MessageKind::Traceback)
           read_traceback(text.substr(start, kLookAhead), message);
+        if (is_frame && !message.raised_at) continue;
         found.emplace(start, std::move(message));
       }
     }

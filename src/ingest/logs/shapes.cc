@@ -21,7 +21,15 @@ struct Wording {
 constexpr Wording kWordings[] = {
     {Kind::CollectiveTimeout,
      "[Rank {rank}] Watchdog caught collective operation timeout: WorkNCCL(«SeqNum={sequence}, |»"
-     "OpType={@operation}, «NumelIn={elements}, |»…Timeout(ms)={timeout_ms})"},
+     "OpType={@operation}, «NumelIn={elements}, |TensorShape=[[{#shape}]], "
+     "|»…Timeout(ms)={timeout_ms})"},
+    // The NCCL backend that PyTorch has rewritten, and TorchComms.
+    {Kind::CollectiveTimeout,
+     "[TC][rank={rank}]«[name={@group}]|» «Aborting process on rank {again} due to timeout|"
+     "Aborting process due to timeout|Operation timed out after»"},
+    {Kind::CollectiveTimeout,
+     "Watchdog caught collective operation timeout: NCCL operation timed out"},
+    {Kind::WatchdogStuck, "Rank {rank}] Heartbeat monitor timed out!"},
     {Kind::GroupProgress,
      "[PG «ID |»{group} …Rank {rank}] …«l|L»ast enqueued «NCCL |»work: {enqueued}, last completed "
      "«NCCL |»work: {completed}"},
@@ -96,6 +104,9 @@ constexpr Wording kWordings[] = {
     {Kind::RecompileLimit, "torch._dynamo hit config.«recompile|cache_size»_limit ({limit})"},
     {Kind::Recompiled, "triggered by the following guard failure"},
     {Kind::Traceback, "Traceback (most recent call last):"},
+    {Kind::Traceback, "File \"…\", line {first_line}, in "},
+    {Kind::Crash, "Fatal Python error: {*text}"},
+    {Kind::Crash, "thread terminated with exception: CUDA error: {*text}"},
 };
 
 constexpr std::string_view kLineBreak = R"(\n?)";

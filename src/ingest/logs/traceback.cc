@@ -22,6 +22,7 @@ std::string mask_lone_line(std::string_view line) {
 
 void read_traceback(std::string_view text, model::Message& message) {
   constexpr std::size_t kLongestText = 300;
+  constexpr int kMostStrayLines = 200;
   static const Pattern frame(R"re(File "([^"]+)", line (\d+), in (\S+))re");
   static const Pattern exception(
       R"((?:^|[\]:)] ?)([A-Za-z_][\w.]*(?:Error|Exception|Interrupt|Exit))(?::\s*(.*)|\s*)$)");
@@ -29,9 +30,11 @@ void read_traceback(std::string_view text, model::Message& message) {
   const std::string own_prefix =
       message.printed_by ? "[rank" + std::to_string(*message.printed_by) + "]:" : "";
   bool after_users_frame = false;
+  int strays = 0;
 
   for (const std::string_view line : split(text, '\n')) {
-    if (contains(line, "[rank") && !own_prefix.empty() && !contains(line, own_prefix)) continue;
+    if (contains(line, "[rank") && (own_prefix.empty() || !contains(line, own_prefix))) continue;
+    if (line.data() != text.data() && contains(line, "Traceback (most recent")) return;
     const bool shows_source = std::exchange(after_users_frame, false);
     if (const auto place = frame.groups_in(line)) {
       if (!model::is_user_file((*place)[0])) continue;
@@ -46,6 +49,8 @@ void read_traceback(std::string_view text, model::Message& message) {
     } else if (const auto raised = exception.groups_in(line)) {
       message.values["type"] = (*raised)[0];
       message.values["text"] = shorten(mask_message((*raised)[1]), kLongestText);
+      return;
+    } else if (++strays > kMostStrayLines) {
       return;
     }
   }

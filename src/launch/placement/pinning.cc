@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/local_ranks.h"
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -100,10 +101,7 @@ int likely_local_ranks(const std::vector<std::string>& command, std::size_t gpus
   static const Pattern count(
       R"((?:--nproc[-_]per[-_]node|--nproc|--num[-_]processes|--num[-_]gpus|--ntasks-per-node|mpi(?:run|exec) (?:.* )?--?np?)[= ](\d{1,4})\b)");
   std::string text = join(command, " ");
-  for (const char* name :
-       {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"}) {
-    if (const char* value = std::getenv(name)) text += fmt::format(" --nproc={}", value);
-  }
+  if (const auto stated = stated_local_ranks()) text += fmt::format(" --nproc={}", *stated);
   const auto given = count.groups_in(text);
   return std::clamp(given ? parse_integer<int>(given->front()).value_or(1) : static_cast<int>(gpus),
                     1, kMostLocalRanks);

@@ -32,6 +32,8 @@ struct FlightDump {
   int rank = 0;
   std::map<std::string, GroupState> groups;
   std::vector<Collective> unfinished;  // Oldest first.
+  // The last of each group whose backend never says what completed.
+  std::vector<Collective> unconfirmed;
 };
 
 }  // namespace stoker::model

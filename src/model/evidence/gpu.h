@@ -21,6 +21,7 @@ struct GpuUsage {
   Reading power_mw;
   Reading power_limit_mw;
   Reading celsius;
+  Reading rated_power_mw;
 };
 
 // A process on a GPU. In a container its pid may be the host's.
@@ -46,11 +47,15 @@ constexpr std::int64_t kHardwareSlowdown = 0x8;
 constexpr std::int64_t kTooHot = 0x20 | 0x40;
 constexpr std::int64_t kPowerBrake = 0x80;
 
-// Empty if the clocks are not held down, or only a little by the power cap.
+// Empty if the clocks are not held down, or only by the card's rated power.
 std::string why_throttled(const GpuUsage& usage);
+// Of a throttled card: whether someone has set it so, and it is not too hot or short of power.
+bool is_held_by_setting(const GpuUsage& usage);
+// A low clock under a light load shows nothing either way.
+bool shows_sound_clock(const GpuUsage& usage);
 
 struct GpuHolder {
-  int pid = 0;
+  int pid = 0;       // 0 if NVML does not list it.
   std::string name;  // Empty if the process cannot be seen from here.
   std::optional<double> bytes;
   std::optional<double> busy_percent;
@@ -76,6 +81,8 @@ struct GpuSummary {
   std::optional<double> celsius;
   double throttled_share = 0;
   std::string throttled_by;
+  bool is_throttled_by_setting = false;
+  double sound_clock_share = 0;
   std::vector<GpuHolder> holders;
   Sharing sharing = Sharing::None;
 };

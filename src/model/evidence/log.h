@@ -52,7 +52,8 @@ enum class MessageKind {
   Retracing,
   RecompileLimit,
   Recompiled,
-  Traceback,  // Its values are the exception's `type` and `text`.
+  Traceback,  // Its values are the exception's `type` and `text`, unless it breaks off.
+  Crash,      // In native code, which leaves no traceback.
 };
 
 // A message that Stoker knows, and the values in it.

@@ -96,6 +96,8 @@ enum class Clue {
   OwnCause,
   SlowOnOneRank,
   CameLast,
+  ComputesLonger,
+  CompletedFewer,
   NotAlwaysTheSame,
   QueuedFewer,
   ReportedTimeout,

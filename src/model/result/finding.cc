@@ -9,7 +9,8 @@ namespace stoker::model {
 Observation<Clue> clue_on(const GpuHolder& holder) {
   const double busy = holder.busy_percent.value_or(0) / 100;
   return {Clue::GpuHolder,
-          holder.pid,
+          holder.pid != 0,
+          only_if(holder.pid != 0, holder.pid),
           holder.name,
           holder.bytes.has_value(),
           only_if(holder.bytes.has_value(), Bytes{holder.bytes.value_or(0)}),

@@ -42,6 +42,8 @@ enum class Form {
   TinyCalls,
   CostlyFeeds,
   ReducesEveryBatch,
+  PipelineBubble,
+  SlowDevice,
   EachReadsAll,
   UnreadShards,
   Stragglers,

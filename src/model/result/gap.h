@@ -19,6 +19,7 @@ enum class Gap {
   StepsInDump,
   Steps,
   OtherRanks,
+  Sharding,
   NoDeviceInTrace,
   NoStacksInTrace,
   NoWorkersInTrace,

@@ -19,9 +19,7 @@ Reading reading_if(bool was_read, unsigned long long value, unsigned long long l
   return was_read && value <= largest ? Reading(value) : std::nullopt;
 }
 
-Reading bytes_if(bool was_read, unsigned long long value) {
-  return reading_if(was_read, value, 1ULL << 50);
-}
+Reading as_bytes(unsigned long long value) { return reading_if(true, value, 1ULL << 50); }
 
 template <typename Call, typename... Arguments>
 Reading number_from(const Call& call, Arguments... arguments) {
@@ -101,32 +99,52 @@ Reading Gpus::sm_percent(Handle& handle) const {
   return is_valid ? Reading(std::llround(metric.value)) : std::nullopt;
 }
 
+std::optional<nvml::Memory> Gpus::memory_of(nvml::Device device) const {
+  nvml::MemoryV2 current{nvml::version_of<nvml::MemoryV2>(2)};
+  nvml::Memory memory{};
+  if (api_.nvmlDeviceGetMemoryInfo_v2(device, &current)) {
+    memory = {current.total, current.free, current.used};
+  } else if (!api_.nvmlDeviceGetMemoryInfo(device, &memory)) {
+    return std::nullopt;
+  }
+  return memory.total > 0 ? std::optional(memory) : std::nullopt;
+}
+
+Reading Gpus::celsius_of(nvml::Device device) const {
+  nvml::Temperature reading{nvml::version_of<nvml::Temperature>(1), nvml::kGpuTemperature};
+  if (api_.nvmlDeviceGetTemperatureV(device, &reading)) return std::max(reading.celsius, 0);
+  return number_from(api_.nvmlDeviceGetTemperature, device, nvml::kGpuTemperature);
+}
+
 model::GpuUsage Gpus::usage_of(Handle& handle) {
   const nvml::Device device = handle.device;
   nvml::Utilization busy{};
-  nvml::Memory memory{};
+  const std::optional<nvml::Memory> memory = memory_of(device);
   unsigned long long reasons = 0;
   const bool has_busy = api_.nvmlDeviceGetUtilizationRates(device, &busy);
-  const bool has_memory = api_.nvmlDeviceGetMemoryInfo(device, &memory) && memory.total > 0;
-  const bool has_reasons = api_.nvmlDeviceGetCurrentClocksThrottleReasons(device, &reasons);
+  const bool has_reasons = api_.nvmlDeviceGetCurrentClocksEventReasons(device, &reasons) ||
+                           api_.nvmlDeviceGetCurrentClocksThrottleReasons(device, &reasons);
   return {.time = now(),
           .busy_percent = reading_if(has_busy, busy.gpu, 100),
           .sm_percent = sm_percent(handle),
-          .used_bytes = bytes_if(has_memory, memory.used),
-          .total_bytes = bytes_if(has_memory, memory.total),
+          .used_bytes = memory ? as_bytes(memory->used) : std::nullopt,
+          .total_bytes = memory ? as_bytes(memory->total) : std::nullopt,
           .clock_mhz = number_from(api_.nvmlDeviceGetClockInfo, device, nvml::kSmClock),
           .top_clock_mhz = number_from(api_.nvmlDeviceGetMaxClockInfo, device, nvml::kSmClock),
           .slowdown_reasons = reading_if(has_reasons, reasons, 1ULL << 32),
           .power_mw = number_from(api_.nvmlDeviceGetPowerUsage, device),
           .power_limit_mw = number_from(api_.nvmlDeviceGetEnforcedPowerLimit, device),
-          .celsius = number_from(api_.nvmlDeviceGetTemperature, device, nvml::kGpuTemperature)};
+          .celsius = celsius_of(device),
+          .rated_power_mw = number_from(api_.nvmlDeviceGetPowerManagementDefaultLimit, device)};
 }
 
 std::vector<nvml::ProcessInfo> Gpus::processes_on(const Handle& handle) const {
   std::vector<nvml::ProcessInfo> processes(kMostClients);
   unsigned count = kMostClients;
-  const bool was_read =
-      api_.nvmlDeviceGetComputeRunningProcesses_v2(handle.device, &count, processes.data());
+  const auto& list = std::atoi(inventory_.driver.c_str()) > nvml::kLastUnsettledDriver
+                         ? api_.nvmlDeviceGetComputeRunningProcesses_v3
+                         : api_.nvmlDeviceGetComputeRunningProcesses_v2;
+  const bool was_read = list(handle.device, &count, processes.data());
   processes.resize(was_read ? std::min(count, kMostClients) : 0);
   return processes;
 }
@@ -157,7 +175,7 @@ void Gpus::read(GpuReadings& readings) {
     auto busy = processes.size() > 1 ? busy_by_process(handles_[i]) : std::nullopt;
     for (const nvml::ProcessInfo& process : processes) {
       readings.clients.push_back(
-          {usage.time, usage.gpu, static_cast<int>(process.pid), bytes_if(true, process.bytes),
+          {usage.time, usage.gpu, static_cast<int>(process.pid), as_bytes(process.bytes),
            busy ? Reading(std::llround((*busy)[process.pid])) : std::nullopt});
     }
   }

@@ -37,6 +37,8 @@ class Gpus {
   };
 
   void add(unsigned index);
+  std::optional<nvml::Memory> memory_of(nvml::Device device) const;
+  model::Reading celsius_of(nvml::Device device) const;
   model::GpuUsage usage_of(Handle& handle);
   model::Reading sm_percent(Handle& handle) const;
   std::vector<nvml::ProcessInfo> processes_on(const Handle& handle) const;

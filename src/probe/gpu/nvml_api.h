@@ -10,6 +10,8 @@ using GpmSample = struct OpaqueSample*;
 
 constexpr Status kSuccess = 0;
 constexpr Status kDriverNotLoaded = 9;
+// The record of the `_v3` process list changed its size within this driver.
+constexpr int kLastUnsettledDriver = 535;
 constexpr unsigned kSmClock = 1;
 constexpr unsigned kGpuTemperature = 0;
 constexpr unsigned kMigEnabled = 1;
@@ -26,6 +28,23 @@ struct Memory {
   unsigned long long total;
   unsigned long long free;
   unsigned long long used;
+};
+
+// NVML_STRUCT_VERSION.
+template <typename Struct>
+constexpr unsigned version_of(unsigned number) {
+  return sizeof(Struct) | number << 24;
+}
+
+struct MemoryV2 {
+  unsigned version;
+  unsigned long long total, reserved, free, used;
+};
+
+struct Temperature {
+  unsigned version;
+  unsigned sensor;
+  int celsius;
 };
 
 struct PciInfo {
@@ -67,8 +86,7 @@ struct GpmMetrics {
   GpmMetric metrics[1024];  // The array has grown with each release, so this leaves room.
 };
 
-// Each call's symbol and parameters. The `_v3` process list changed its record within one driver,
-// and the newer names of the last two calls are missing from older drivers.
+// Each call's symbol and parameters. The last four serve only drivers that lack their successors.
 #define STOKER_NVML_CALLS(CALL)                                                                \
   CALL(nvmlInit_v2)                                                                            \
   CALL(nvmlSystemGetDriverVersion, char*, unsigned)                                            \
@@ -80,17 +98,22 @@ struct GpmMetrics {
   CALL(nvmlDeviceGetPciInfo_v3, Device, PciInfo*)                                              \
   CALL(nvmlDeviceGetMigMode, Device, unsigned*, unsigned*)                                     \
   CALL(nvmlDeviceGetUtilizationRates, Device, Utilization*)                                    \
-  CALL(nvmlDeviceGetMemoryInfo, Device, Memory*)                                               \
+  CALL(nvmlDeviceGetMemoryInfo_v2, Device, MemoryV2*)                                          \
   CALL(nvmlDeviceGetClockInfo, Device, unsigned, unsigned*)                                    \
   CALL(nvmlDeviceGetMaxClockInfo, Device, unsigned, unsigned*)                                 \
   CALL(nvmlDeviceGetPowerUsage, Device, unsigned*)                                             \
   CALL(nvmlDeviceGetEnforcedPowerLimit, Device, unsigned*)                                     \
-  CALL(nvmlDeviceGetComputeRunningProcesses_v2, Device, unsigned*, ProcessInfo*)               \
+  CALL(nvmlDeviceGetPowerManagementDefaultLimit, Device, unsigned*)                            \
+  CALL(nvmlDeviceGetCurrentClocksEventReasons, Device, unsigned long long*)                    \
+  CALL(nvmlDeviceGetTemperatureV, Device, Temperature*)                                        \
+  CALL(nvmlDeviceGetComputeRunningProcesses_v3, Device, unsigned*, ProcessInfo*)               \
   CALL(nvmlDeviceGetProcessUtilization, Device, ProcessSample*, unsigned*, unsigned long long) \
   CALL(nvmlGpmQueryDeviceSupport, Device, GpmSupport*)                                         \
   CALL(nvmlGpmSampleAlloc, GpmSample*)                                                         \
   CALL(nvmlGpmSampleGet, Device, GpmSample)                                                    \
   CALL(nvmlGpmMetricsGet, GpmMetrics*)                                                         \
+  CALL(nvmlDeviceGetMemoryInfo, Device, Memory*)                                               \
+  CALL(nvmlDeviceGetComputeRunningProcesses_v2, Device, unsigned*, ProcessInfo*)               \
   CALL(nvmlDeviceGetCurrentClocksThrottleReasons, Device, unsigned long long*)                 \
   CALL(nvmlDeviceGetTemperature, Device, unsigned, unsigned*)
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMostCodes = 4096;
 constexpr std::uint64_t kLongestString = 4096;
 constexpr std::uint64_t kLongestLineTable = 4 << 20;
-constexpr std::size_t kHeaderBytes = 160;
+constexpr std::size_t kHeaderBytes = 176;
 
 // A freed code object's address can be reused, so entries are checked again, and less often the
 // longer they have lasted.
@@ -85,7 +85,7 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
   const auto [file_at, name_at, table_at, first_line, flags] = *identity;
   const auto file = read_string(memory, file_at);
   auto name = read_string(memory, name_at);
-  const auto table = read_bytes(memory, table_at);
+  const auto table = read_bytes(memory, table_at + interpreter_.layout.longer_header);
   if (!file || !name || !table) return nullptr;
   if (codes_.size() >= kMostCodes) codes_.clear();
   const LineTable lines(*table, static_cast<int>(first_line), interpreter_.layout.minor);
@@ -100,7 +100,8 @@ std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& 
   if (std::max({offsets.file, offsets.name, offsets.line_table, offsets.first_line}) >
           kHeaderBytes - sizeof(Address) ||
       !memory.read(address, header.data(), header.size()) ||
-      field<Address>(header.data(), kObjectType) != interpreter_.code_type) {
+      field<Address>(header.data(), kObjectType + interpreter_.layout.longer_header) !=
+          interpreter_.code_type) {
     return std::nullopt;
   }
   return Identity{field<Address>(header.data(), offsets.file),
@@ -112,17 +113,18 @@ std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& 
 
 std::optional<std::string> CodeCache::read_string(const RemoteMemory& memory,
                                                   Address address) const {
+  const Layout& layout = interpreter_.layout;
   std::array<char, kStringState + 4> header;
-  if (!memory.read(address, header.data(), header.size())) return std::nullopt;
+  if (!memory.read(address + layout.longer_header, header.data(), header.size()))
+    return std::nullopt;
   const auto length = field<std::uint64_t>(header.data(), kObjectSize);
-  const auto state = field<std::uint32_t>(header.data(), kStringState);
-  const unsigned width = state >> 2 & 7;
-  const bool compact = (state >> 5 & 1) != 0;
-  const bool ascii = (state >> 6 & 1) != 0;
+  const auto state = field<std::uint32_t>(header.data(), kStringState) >> layout.string_kind_bit;
+  const unsigned width = state & 7;
+  const bool compact = (state >> 3 & 1) != 0;
+  const bool ascii = (state >> 4 & 1) != 0;
   if (!compact || length > kLongestString || (width != 1 && width != 2 && width != 4)) {
     return std::nullopt;
   }
-  const Layout& layout = interpreter_.layout;
   const Offset wide = layout.minor <= 11 ? kWideTextAfterAsciiUntil311 : kWideTextAfterAscii;
   std::string units(length * width, '\0');
   if (!memory.read(address + layout.ascii_text + (ascii ? 0 : wide), units.data(), units.size())) {

@@ -11,7 +11,10 @@ namespace stoker::probe::python {
 namespace {
 
 constexpr int kOldestMinor = 10;
-constexpr int kNewestMinor = 14;
+constexpr int kNewestMinor = 15;
+
+constexpr Offset kFreeThreadedHeader = 16;
+constexpr unsigned kFreeThreadedKindBit = 8;
 
 // It follows mutexes, whose size depends on the processor.
 constexpr std::optional<Offset> on_x86_64([[maybe_unused]] Offset offset) {
@@ -76,10 +79,30 @@ constexpr Layout kTableOf314 = {
     .runtime = {.interpreters = 40},
     .interpreter = {.next = 64, .threads = 72, .gc = 88},
     .thread = {.next = 192, .pthread = 216, .native_id = 224, .status = 240, .frame = 208},
-    .frame = {.previous = 256, .code = 264, .instruction = 272, .owner = 288},
-    .code = {.file = 320, .name = 328, .line_table = 344, .first_line = 352, .instructions = 384},
+    .frame = {.previous = 256, .code = 264, .instruction = 272, .owner = 288, .copy = 304},
+    .code = {.file = 320,
+             .name = 328,
+             .line_table = 344,
+             .first_line = 352,
+             .instructions = 384,
+             .copies = 392},
     .ascii_text = 640,
     .gc_is_collecting = 656};
+
+constexpr Layout kTableOf315 = {
+    .minor = 15,
+    .runtime = {.interpreters = 40},
+    .interpreter = {.next = 64, .threads = 72, .gc = 88},
+    .thread = {.next = 192, .pthread = 240, .native_id = 248, .status = 264, .frame = 208},
+    .frame = {.previous = 320, .code = 328, .instruction = 336, .owner = 352, .copy = 368},
+    .code = {.file = 384,
+             .name = 392,
+             .line_table = 408,
+             .first_line = 416,
+             .instructions = 448,
+             .copies = 456},
+    .ascii_text = 736,
+    .gc_is_collecting = 760};
 
 Layout looked_up(Layout layout, const RemoteMemory& memory, Address runtime) {
   std::array<std::uint64_t, 96> table{};
@@ -87,7 +110,14 @@ Layout looked_up(Layout layout, const RemoteMemory& memory, Address runtime) {
       std::memcmp(table.data(), "xdebugpy", 8) != 0) {
     throw Error("this Python's table of offsets cannot be read");
   }
-  if (table[2] != 0) throw Error("free-threaded Python builds are not supported");
+  const bool is_free_threaded = table[2] != 0;
+  if (is_free_threaded) {
+    layout.longer_header = kFreeThreadedHeader;
+    if (layout.minor >= 14) layout.string_kind_bit = kFreeThreadedKindBit;
+  }
+  for (std::optional<Offset>* offset : {&layout.frame.copy, &layout.code.copies})
+    *offset =
+        is_free_threaded && *offset ? std::optional<Offset>(table[**offset / 8]) : std::nullopt;
   for (Offset* offset : {&layout.runtime.interpreters,
                          &layout.interpreter.next,
                          &layout.interpreter.threads,
@@ -135,7 +165,8 @@ Layout layout_of(std::uint64_t version, const RemoteMemory& memory, Address runt
     case 11: return kPython311;
     case 12: return kPython312;
     case 13: return looked_up(kTableOf313, memory, runtime);
-    default: return looked_up(kTableOf314, memory, runtime);
+    case 14: return looked_up(kTableOf314, memory, runtime);
+    default: return looked_up(kTableOf315, memory, runtime);
   }
 }
 

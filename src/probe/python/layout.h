@@ -39,6 +39,7 @@ struct Layout {
     Offset code = 0;
     Offset instruction = 0;  // An index in 3.10, and a pointer later.
     std::optional<Offset> owner;
+    std::optional<Offset> copy;  // Which of its code's `copies` it runs.
   } frame;
 
   struct {
@@ -48,13 +49,16 @@ struct Layout {
     Offset first_line = 0;
     std::optional<Offset> flags;  // Needed only where there are no shim frames.
     Offset instructions = 0;
+    std::optional<Offset> copies;  // Without the GIL, each thread has its own instructions.
   } code;
 
   Offset ascii_text = 0;  // The size of PyASCIIObject.
   Offset gc_is_collecting = 0;
+  Offset longer_header = 0;  // What a build without the GIL adds before every object's type.
+  unsigned string_kind_bit = 2;
 };
 
-// These have not moved between 3.10 and 3.14.
+// These have not moved between 3.10 and 3.15.
 constexpr Offset kObjectType = 8;
 constexpr Offset kObjectSize = 16;
 constexpr Offset kBytesData = 32;

@@ -113,6 +113,16 @@ model::Gil StackReader::gil_of(Address state) {
   return model::Gil::Unknown;
 }
 
+Address StackReader::instructions_of(Address frame, Address code) {
+  const Layout& layout = interpreter_.layout;
+  const std::int32_t copy =
+      layout.frame.copy ? memory_.peek<std::int32_t>(frame + *layout.frame.copy).value_or(0) : 0;
+  if (copy == 0 || !layout.code.copies) return code + layout.code.instructions;
+  // The array begins with its size.
+  const Address copies = memory_.peek<Address>(code + *layout.code.copies).value_or(0);
+  return memory_.peek<Address>(copies + sizeof(Address) * (1 + copy)).value_or(0);
+}
+
 bool StackReader::walk(Address state) {
   const Layout& layout = interpreter_.layout;
   raw_frames_.clear();
@@ -133,7 +143,7 @@ bool StackReader::walk(Address state) {
       const std::int64_t instruction =
           layout.minor == 10 ? memory_.peek<std::int32_t>(at).value_or(-2)
                              : static_cast<std::int64_t>(memory_.peek<Address>(at).value_or(0) -
-                                                         code - layout.code.instructions) /
+                                                         instructions_of(*frame, code)) /
                                    2;
       raw_frames_.push_back({code, instruction});
     }

@@ -46,6 +46,7 @@ class StackReader {
   std::vector<KnownThread> list_threads();
   std::optional<KnownThread> find_thread(int thread);
   std::optional<int> kernel_id(Address state, Address pthread);
+  Address instructions_of(Address frame, Address code);
   bool walk(Address state);
   model::Gil gil_of(Address state);
   std::optional<model::StackId> resolve(Nanos time);

@@ -197,6 +197,9 @@ constexpr Words<Advice> kAdvice[] = {
     {Advice::CheckCooling,
      "Use another GPU, and have this one's cooling and power checked: nvidia-smi -q -d "
      "PERFORMANCE,POWER."},
+    {Advice::ResetClocks,
+     "Use another GPU, or have an administrator reset this one: nvidia-smi -rgc frees its clock, "
+     "and -pl sets its power limit."},
     {Advice::FewerKernels,
      "Launch fewer kernels: torch.compile(model, mode=\"reduce-overhead\"), and an optimizer with "
      "fused=True.",
@@ -241,6 +244,15 @@ constexpr Words<Advice> kAdvice[] = {
     {Advice::ShardStream, "Have the IterableDataset yield only its own rank's share."},
     {Advice::UseDistributedSampler,
      "Pass sampler=DistributedSampler(dataset), with its default num_replicas and rank."},
+    {Advice::ShardByDataGroup,
+     "Pass sampler=DistributedSampler(dataset, num_replicas=group.size(), rank=group.rank()), "
+     "where group is the data-parallel one. Ranks that split the model must keep the same data."},
+    {Advice::CheckSlowGpu,
+     "If rank {}'s batches are no larger than the others', move it to another GPU, and have this "
+     "one checked: nvidia-smi -q -d PERFORMANCE,CLOCK,ECC."},
+    {Advice::BalanceStages, "Move layers from rank {}'s stage to the other stages."},
+    {Advice::MoreMicrobatches,
+     "Cut each batch into more microbatches, or use an interleaved schedule."},
     {Advice::SetEpoch, "Call sampler.set_epoch(epoch) before each epoch's loop."},
     {Advice::EvenOutLine,
      "Make this line as quick on that rank as on the others, or share its work out."},

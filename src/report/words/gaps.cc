@@ -32,6 +32,8 @@ constexpr GapWords kGaps[] = {
     {Gap::StepsInDump, "steps", "a dump does not time them"},
     {Gap::Steps, "steps", "too few were seen"},
     {Gap::OtherRanks, "other ranks", "the job has {}, and these files show the steps of {}"},
+    {Gap::Sharding, "sharding of the data",
+     "no DDP, FSDP or ZeRO group shows which ranks are meant to read different data"},
     {Gap::NoDeviceInTrace, "gpu", "the trace has no device activity"},
     {Gap::NoStacksInTrace, "source lines",
      "{this profiler does not record them|the trace was taken without with_stack=True}"},

@@ -56,6 +56,12 @@ constexpr Words<Notice> kNotices[] = {
     {Notice::OthersTimedOut, "other ranks then timed out waiting for the one that failed"},
     {Notice::LogEndsInError, "the log ends in an error[ on rank {}]"},
     {Notice::AllCompleted, "every collective in the dumps completed"},
+    {Notice::CompletionUnknown,
+     "every rank entered the last collective, but this backend does not record whether it "
+     "completed"},
+    {Notice::TracebackBreaksOff,
+     "the first failure's traceback breaks off before it names the error; that rank's own log may "
+     "have the rest"},
     {Notice::OnlySendsUnfinished,
      "only sends and receives are unfinished, and Stoker does not match those up"},
     {Notice::MuchUnexplained,
@@ -95,6 +101,9 @@ constexpr Words<Notice> kNotices[] = {
     {Notice::NoSourceLines, "no source lines: {}"},
     {Notice::WaitsForUnseenRank,
      "{} of the step goes on collectives, perhaps waiting for a rank that has no recording here"},
+    {Notice::WaitsAreHidden,
+     "its collectives run inside a graph or compiled code, where a wait for another rank looks "
+     "like work; --trace-steps 5 tells them apart"},
     {Notice::LostInCollectives,
      "time is lost in collectives, but neither waiting nor transfer alone is a problem"},
     {Notice::FirstCollective,

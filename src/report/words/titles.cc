@@ -105,6 +105,8 @@ constexpr Words<Form> kForms[] = {
     {Form::TinyCalls, "Each compiled call does too little for what it costs to make"},
     {Form::CostlyFeeds, "The session waits while feed_dict is converted"},
     {Form::ReducesEveryBatch, "Gradients are all-reduced on every accumulation step"},
+    {Form::PipelineBubble, "The pipeline's stages wait for one another"},
+    {Form::SlowDevice, "The other ranks wait for rank {}, whose GPU takes longer"},
     {Form::EachReadsAll, "Every rank reads the whole data set"},
     {Form::UnreadShards, "Part of the data set is read by no rank"},
     {Form::Stragglers, "The other ranks wait for stragglers"},

@@ -20,7 +20,8 @@ MaybeClaim gpu_throttled(const Facts& facts) {
   } else {
     claim.impact = Impact::Doubt;
   }
-  claim.advise(Edit(Advice::CheckCooling, effect));
+  claim.advise(
+      Edit(gpu->is_throttled_by_setting ? Advice::ResetClocks : Advice::CheckCooling, effect));
   return claim;
 }
 

@@ -11,6 +11,11 @@ Finding communication_bound(Job job, const RankWaits& waits) {
                : time.is_exact    ? Clue::TransferAndWait
                                   : Clue::LeastOnEveryRank);
   for (const Rank& rank : job) finding.ranks.push_back(rank.diagnosis.rank);
+  if (time.is_pipeline) {
+    finding.take_form(Form::PipelineBubble);
+    finding.advise(Advice::MoreMicrobatches);
+    return finding;
+  }
   if (time.sends_objects) {
     finding.advise(Advice::SendTensors);
     return finding;

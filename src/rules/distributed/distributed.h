@@ -16,7 +16,7 @@ struct Rank {
   std::vector<Loader::Order> orders;
   std::optional<Location> loader_at;
   std::optional<Location> iterated_at;
-  bool has_subgroups = false;
+  timeline::Parallelism parallel;
   std::optional<int> last_at_collectives;
 
   double step_ms() const { return diagnosis.steps ? diagnosis.steps->mean_ms : 0; }

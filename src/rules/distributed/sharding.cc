@@ -20,6 +20,22 @@ Finding wrong_data(Cause cause, const Readers& ranks, Advice advice) {
   return finding;
 }
 
+// Ranks that split a model between them are meant to share their data, and are left out.
+Readers with_a_peer_among(const Readers& ranks) {
+  std::set<int> numbers;
+  for (const Rank* rank : ranks) numbers.insert(rank->diagnosis.rank);
+  Readers kept = ranks;
+  std::erase_if(kept, [&](const Rank* rank) {
+    return std::ranges::none_of(rank->parallel.data_peers,
+                                [&](int peer) { return numbers.contains(peer); });
+  });
+  return kept;
+}
+
+Advice sampler_for(const Rank& rank) {
+  return rank.parallel.is_only_by_data ? Advice::UseDistributedSampler : Advice::ShardByDataGroup;
+}
+
 std::optional<Finding> same_samples(const Readers& ranks) {
   std::map<std::pair<std::string, std::string>, Readers> alike;
   for (const Rank* rank : ranks) {
@@ -28,11 +44,12 @@ std::optional<Finding> same_samples(const Readers& ranks) {
     if (!first.checksums.empty())
       alike[{first.checksums, first.is_stream ? "" : first.dataset}].push_back(rank);
   }
-  for (const auto& [order, group] : alike) {
-    if (group.size() < 2) continue;
+  for (const auto& [order, same] : alike) {
+    const Readers group = with_a_peer_among(same);
+    if (group.empty()) continue;
     const bool is_stream = group.front()->orders.front().is_stream;
     Finding finding = wrong_data(Cause::UnshardedData, group,
-                                 is_stream ? Advice::ShardStream : Advice::UseDistributedSampler);
+                                 is_stream ? Advice::ShardStream : sampler_for(*group.front()));
     finding.show(Clue::SameBeginning, group.size(), is_stream);
     return finding;
   }
@@ -43,19 +60,19 @@ std::optional<Finding> same_samples(const Readers& ranks) {
 
 std::optional<Finding> unsharded_data(Job job) {
   const Readers ranks = readers_in(job);
-  // Ranks that split a model between them are meant to share their data.
-  if (ranks.empty() || std::ranges::any_of(ranks, &Rank::has_subgroups)) return std::nullopt;
+  if (ranks.empty()) return std::nullopt;
   if (auto finding = same_samples(ranks)) return finding;
   const Loader::Order& first = ranks.front()->orders.front();
   const int world_size = ranks.front()->collectives.world_size;
   const auto reads_all = [&](const Rank* rank) {
     return rank->orders.front().reads_all && rank->orders.front().dataset == first.dataset;
   };
-  Finding finding = wrong_data(Cause::UnshardedData, ranks, Advice::UseDistributedSampler);
-  if (ranks.size() > 1 && !first.checksums.empty() && !first.is_stream &&
+  Finding finding = wrong_data(Cause::UnshardedData, ranks, sampler_for(*ranks.front()));
+  if (!with_a_peer_among(ranks).empty() && !first.checksums.empty() && !first.is_stream &&
       std::ranges::all_of(ranks, reads_all)) {
     finding.take_form(Form::EachReadsAll);
-    finding.show(Clue::SamplerOverAll, first.sampler, world_size);
+    finding.show(Clue::SamplerOverAll, first.sampler,
+                 only_if(ranks.front()->parallel.is_only_by_data, world_size));
     return finding;
   }
   if (first.shards <= world_size) return std::nullopt;

@@ -33,7 +33,19 @@ std::pair<const LineCost*, double> slowest_line(const Diagnosis& late, const Dia
   return slowest;
 }
 
-void explain_lateness(const Diagnosis& late, const Diagnosis& waiting, Finding& finding) {
+// A wait that was not seen lengthens one part of the step. A slow device lengthens every part.
+double excess_on_device(const Rank& rank, const Rank& other) {
+  const PassTimes& own = rank.collectives.passes;
+  const PassTimes& usual = other.collectives.passes;
+  const bool is_slower = usual.forward_ms > 0 && usual.backward_ms > 0 &&
+                         own.forward_ms > threshold::kSlowerDevice * usual.forward_ms &&
+                         own.backward_ms > threshold::kSlowerDevice * usual.backward_ms;
+  return is_slower ? own.ms() - usual.ms() : 0;
+}
+
+void explain_lateness(const Rank& late_rank, const Rank& waiting_rank, Finding& finding) {
+  const Diagnosis& late = late_rank.diagnosis;
+  const Diagnosis& waiting = waiting_rank.diagnosis;
   const double least_ms = threshold::kMostly * finding.cost_ms.value_or(0);
   if (const auto [own, excess_ms] = own_cause(late, waiting);
       own != nullptr && excess_ms > least_ms) {
@@ -48,6 +60,13 @@ void explain_lateness(const Diagnosis& late, const Diagnosis& waiting, Finding& 
     if (!own->evidence.empty()) finding.evidence.push_back(own->evidence.front());
     finding.fixes = own->fixes;
     for (Fix& fix : finding.fixes) fix.saves_at_most_ms.reset();
+  } else if (excess_on_device(late_rank, waiting_rank) > least_ms) {
+    const bool is_stage = late_rank.collectives.is_pipeline;
+    finding.take_form(Form::SlowDevice, late.rank);
+    finding.show(Clue::ComputesLonger, late.rank, Ms{late_rank.collectives.passes.ms()},
+                 waiting.rank, Ms{waiting_rank.collectives.passes.ms()});
+    finding.advise(Edit({is_stage ? Advice::BalanceStages : Advice::CheckSlowGpu, late.rank},
+                        CutWaitForRanks{}));
   } else if (const auto [line, line_ms] = slowest_line(late, waiting, false, least_ms);
              line != nullptr) {
     // A delay in the model's own code is no finding on one rank.
@@ -55,12 +74,13 @@ void explain_lateness(const Diagnosis& late, const Diagnosis& waiting, Finding& 
     finding.show(Clue::SlowOnOneRank, late.rank, Ms{line_ms}, waiting.rank, line->bucket);
     finding.advise(Edit(Advice::EvenOutLine, CutWaitForRanks{}));
   } else {
-    finding.advise(Edit({Advice::CompareRank, late.rank}));
+    const bool is_stage = late_rank.collectives.is_pipeline;
+    finding.advise(Edit({is_stage ? Advice::BalanceStages : Advice::CompareRank, late.rank}));
   }
 }
 
 // Where collectives return at once, the others' wait cannot be seen on the host. But ranks move in
-// step, so what one alone loses on the host, all of them lose.
+// step, so what one alone loses, on the host or on its device, all of them lose.
 RankWaits waits_by_own_causes(Job job) {
   const auto loss_of = [](const Rank& rank) { return own_cause(rank.diagnosis, {}).second; };
   const auto least = std::ranges::min_element(job, {}, loss_of);
@@ -77,13 +97,32 @@ RankWaits waits_by_own_causes(Job job) {
   return waits;
 }
 
+RankWaits waits_by_compute(Job job) {
+  std::vector<std::pair<double, std::size_t>> times;
+  for (std::size_t i = 0; i < job.size(); ++i)
+    times.emplace_back(job[i].collectives.passes.ms(), i);
+  std::ranges::sort(times);
+  RankWaits waits{.times_last = std::vector<int>(job.size()),
+                  .typical = times[(times.size() - 1) / 2].second};
+  const Rank& usual = job[waits.typical];
+  for (const Rank& rank : job) {
+    const bool is_in_step =
+        std::abs(rank.step_ms() - usual.step_ms()) < threshold::kProblem * usual.step_ms();
+    waits.waiting_ms =
+        std::max(waits.waiting_ms,
+                 waits.blame_ms.emplace_back(is_in_step ? excess_on_device(rank, usual) : 0));
+  }
+  return waits;
+}
+
 }  // namespace
 
 RankWaits waits_among(Job job) {
   std::vector<const CollectiveTime*> times;
   for (const Rank& rank : job) times.push_back(&rank.collectives);
   RankWaits seen = compare_ranks(times);
-  RankWaits inferred = waits_by_own_causes(job);
+  RankWaits inferred = std::ranges::max({waits_by_own_causes(job), waits_by_compute(job)}, {},
+                                        &RankWaits::waiting_ms);
   inferred.transfer_ms = seen.transfer_ms;
   return !times.front()->is_exact && seen.waiting_ms < threshold::kMostly * inferred.waiting_ms
              ? inferred
@@ -109,7 +148,7 @@ std::optional<Finding> straggler(Job job, const RankWaits& waits) {
   const Diagnosis& late = job[worst].diagnosis;
   if (is_one_rank || waits.meetings == 0) {
     if (!is_one_rank) finding.take_form(Form::Stragglers);
-    explain_lateness(late, job[waits.typical].diagnosis, finding);
+    explain_lateness(job[worst], job[waits.typical], finding);
   } else {
     finding.take_form(Form::WaitInTurn);
     finding.show(Clue::NotAlwaysTheSame);
@@ -118,9 +157,9 @@ std::optional<Finding> straggler(Job job, const RankWaits& waits) {
     finding.advise(Edit(Advice::EvenOutSteps, CutWaitForRanks{}), kChangesResults);
   }
   // Noise alone keeps live ranks waiting a little, so a wait with no cause to show must be larger.
-  const double least = finding.where && finding.ranks.size() == 1
-                           ? threshold::kProblem
-                           : threshold::kUnexplainedStraggling;
+  const bool has_cause = finding.where || excess_on_device(job[worst], job[waits.typical]) > 0;
+  const double least = has_cause && finding.ranks.size() == 1 ? threshold::kProblem
+                                                              : threshold::kUnexplainedStraggling;
   if (!job.front().collectives.is_exact && waits.waiting_ms < least * job[waits.typical].step_ms())
     return std::nullopt;
   return finding;

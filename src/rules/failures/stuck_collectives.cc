@@ -173,10 +173,27 @@ class Hang {
   std::map<std::pair<std::string, std::int64_t>, Stuck> stuck_;
 };
 
+// A collective that another member never entered, or entered as another call, did not complete.
+std::vector<FlightDump> with_proved_failures(std::vector<FlightDump> dumps) {
+  for (FlightDump& dump : dumps) {
+    for (const Collective& last : dump.unconfirmed) {
+      const auto disagrees = [&](const FlightDump& other) {
+        const auto group = other.groups.find(last.group);
+        if (group == other.groups.end()) return false;
+        const auto same = group->second.entered.lower_bound(last.sequence);
+        return same == group->second.entered.end() ||
+               (same->first == last.sequence && call_of(same->second) != call_of(last));
+      };
+      if (std::ranges::any_of(dumps, disagrees)) dump.unfinished.push_back(last);
+    }
+  }
+  return dumps;
+}
+
 }  // namespace
 
 std::vector<Finding> stuck_collectives(const std::vector<FlightDump>& dumps) {
-  return Hang(dumps).findings();
+  return Hang(with_proved_failures(dumps)).findings();
 }
 
 }  // namespace stoker::rules

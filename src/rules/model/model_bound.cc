@@ -28,12 +28,10 @@ std::map<Bucket, double> model_time(const Facts& facts) {
       add(entry.charge->work, entry.charge->evaluating, entry.ms);
     return time;
   }
-  for (const auto& [queued_in, busy] : facts.device->work) {
-    const Nanos middle = queued_in.start + queued_in.length() / 2;
-    const auto segment = std::ranges::partition_point(
-        facts.segments, [&](const auto& each) { return each.time.end <= middle; });
-    if (segment != facts.segments.end() && segment->time.contains(middle))
-      add(segment->phase.work, segment->phase.evaluating, busy);
+  for (const timeline::DeviceTimeline::Work& work : facts.device->work) {
+    if (const timeline::Phase* phase = facts.phase_of(work);
+        phase != nullptr && !work.waits_for_ranks)
+      add(phase->work, phase->evaluating, work.busy);
   }
   return time;
 }
@@ -108,7 +106,7 @@ Finding model_bound(const Facts& facts) {
       .cost_ms = facts.device ? facts.device_ms() : total_ms(facts.ledger.exposed_in_model())};
   if (facts.setup.model) show_parameters(finding, *facts.setup.model);
   if (!facts.setup.is_pytorch()) return finding;
-  if (!facts.costs_are_ceilings) show_phases(finding, facts);
+  if (!facts.costs_are_ceilings && !facts.has_whole_steps()) show_phases(finding, facts);
   if (facts.machine.gpu && !facts.setup.weights_type.empty())
     suggest_for_gpu(finding, facts, *facts.machine.gpu);
   if (facts.device) return finding;

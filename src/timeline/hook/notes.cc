@@ -86,6 +86,29 @@ model::ModelSummary read_model(const Note& note) {
   }
 }
 
+Parallelism read_parallelism(const model::Process& process) {
+  Parallelism parallel;
+  if (const Note* note = process.last_note_on("parallel")) {
+    const std::string peers = note->text("peers");
+    for (const std::string_view peer : words(peers))
+      parallel.data_peers.insert(parse_integer<int>(peer).value_or(-1));
+    parallel.is_only_by_data = note->integer("only_data") == 1;
+    parallel.splits_tensors = note->integer("splits_tensors") == 1;
+    parallel.is_pipeline = note->integer("pipeline") == 1;
+    return parallel;
+  }
+  // Recordings of release 0.1 have no such note. There, DDP in a job of one group is the proof.
+  const int size = world_size_of(process);
+  parallel.is_only_by_data =
+      std::ranges::any_of(process.spans,
+                          [](auto& each) { return each.has(model::kSynchronised); }) &&
+      std::ranges::all_of(process.notes_on("process_group"),
+                          [&](const Note* group) { return group->integer("size") == size; });
+  const int rank = rank_of(process).value_or(0);
+  if (parallel.is_only_by_data) parallel.data_peers = {rank - 1, rank + 1};
+  return parallel;
+}
+
 std::vector<Machine::Neighbour> read_neighbours(const model::Run& run, Interval window) {
   std::map<std::pair<std::string, std::string>, double> cores;
   for (const Note* note : run.notes_on("neighbour")) {
@@ -120,13 +143,11 @@ bool is_swapped_out(const model::Process& process) {
 }
 
 Setup read_setup(const model::Run& run, const model::Process& process) {
-  Setup setup{.world_size = world_size_of(process)};
+  Setup setup{.world_size = world_size_of(process), .parallel = read_parallelism(process)};
   read_framework(process, setup);
   find_trainer_library(run, process, setup);
   for (const Note& note : process.notes) {
     if (note.topic == "recompiled") setup.recompilations.push_back(read_recompilation(note));
-    if (note.topic == "process_group")
-      setup.has_subgroups |= note.integer("size") != setup.world_size;
     if (note.topic == "opened_gpu") setup.opened_gpu = true;
     if (note.topic == "anomaly_mode") setup.anomaly_mode_at = note.place();
     if (note.topic == "tracer") setup.tracer = note.place();
@@ -138,6 +159,7 @@ Setup read_setup(const model::Run& run, const model::Process& process) {
     setup.weights_type = note->text("dtype");
     setup.visible_gpus = note->text("visible_gpus");
     setup.is_cpu_build = note->integer("gpu_build") == 0;
+    setup.is_free_threaded = note->integer("free_threaded") == 1;
     setup.blocks_launches = note->integer("launch_blocking") == 1;
   }
   return setup;

@@ -17,6 +17,12 @@ namespace {
 SAME_FIELD(Utilization, gpu, nvmlUtilization_t, gpu);
 SAME_FIELD(Memory, total, nvmlMemory_t, total);
 SAME_FIELD(Memory, used, nvmlMemory_t, used);
+SAME_FIELD(MemoryV2, total, nvmlMemory_v2_t, total);
+SAME_FIELD(MemoryV2, used, nvmlMemory_v2_t, used);
+SAME_FIELD(Temperature, sensor, nvmlTemperature_t, sensorType);
+SAME_FIELD(Temperature, celsius, nvmlTemperature_t, temperature);
+static_assert(version_of<MemoryV2>(2) == nvmlMemory_v2);
+static_assert(version_of<Temperature>(1) == nvmlTemperature_v1);
 SAME_FIELD(PciInfo, bus_id, nvmlPciInfo_t, busId);
 SAME_FIELD(ProcessInfo, pid, nvmlProcessInfo_v2_t, pid);
 SAME_FIELD(ProcessInfo, bytes, nvmlProcessInfo_v2_t, usedGpuMemory);

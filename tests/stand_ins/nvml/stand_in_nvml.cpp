@@ -52,6 +52,9 @@ nvmlReturn_t give(const std::string& text, char* buffer, unsigned size) {
   return NVML_SUCCESS;
 }
 
+// An old driver lacks the newer calls, and a new one has let go of those that they replaced.
+bool is_old_driver() { return std::atoi(text_of(handle_of(0), "driver").c_str()) <= 535; }
+
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
@@ -105,6 +108,21 @@ unsigned total_busy_percent(nvmlDevice_t device) {
   return std::min(percent, 100U);
 }
 
+template <typename Memory>
+nvmlReturn_t give_memory(nvmlDevice_t device, Memory* memory) {
+  memory->used = 0;
+  for (const Client& client : clients_of(device)) memory->used += client.bytes;
+  return give(device, "total_bytes", &memory->total);
+}
+
+nvmlReturn_t give_processes(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* processes) {
+  std::vector<Client> clients = clients_of(device);
+  if (number_of(device, "hides_foreign") != 0) clients.pop_back();
+  if (std::exchange(*count, clients.size()) < clients.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
+  for (const Client& client : clients) *processes++ = {client.pid, client.bytes, ~0U, ~0U};
+  return NVML_SUCCESS;
+}
+
 }  // namespace
 
 struct nvmlGpmSample_st {
@@ -117,7 +135,7 @@ nvmlReturn_t nvmlInit_v2() {
   return NVML_SUCCESS;
 }
 nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned size) {
-  return give("550.54.15", version, size);
+  return give(text_of(handle_of(0), "driver"), version, size);
 }
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
   return give(handle_of(0), "cuda", version);
@@ -148,9 +166,12 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
   return number_of(device, "mig") != 0 ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
-  memory->used = 0;
-  for (const Client& client : clients_of(device)) memory->used += client.bytes;
-  return give(device, "total_bytes", &memory->total);
+  return is_old_driver() ? give_memory(device, memory) : NVML_ERROR_DEPRECATED;
+}
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+  if (is_old_driver()) return NVML_ERROR_FUNCTION_NOT_FOUND;
+  return memory->version == nvmlMemory_v2 ? give_memory(device, memory)
+                                          : NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
 }
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* mhz) {
   return give(device, type == NVML_CLOCK_SM ? "mhz" : "", mhz);
@@ -160,22 +181,38 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type
 }
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
                                                        unsigned long long* reasons) {
-  return give(device, "reasons", reasons);
+  return is_old_driver() ? give(device, "reasons", reasons) : NVML_ERROR_DEPRECATED;
+}
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
+                                                    unsigned long long* reasons) {
+  return is_old_driver() ? NVML_ERROR_FUNCTION_NOT_FOUND : give(device, "reasons", reasons);
+}
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* milliwatts) {
+  return give(device, "limit_milliwatts", milliwatts);
+}
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned* milliwatts) {
+  return give(device, "rated_milliwatts", milliwatts);
 }
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
   return give(device, "milliwatts", milliwatts);
 }
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t,
                                       unsigned* celsius) {
-  return give(device, "celsius", celsius);
+  return is_old_driver() ? give(device, "celsius", celsius) : NVML_ERROR_DEPRECATED;
+}
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* reading) {
+  if (is_old_driver()) return NVML_ERROR_FUNCTION_NOT_FOUND;
+  return reading->version == nvmlTemperature_v1 ? give(device, "celsius", &reading->temperature)
+                                                : NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned* count,
                                                      nvmlProcessInfo_v2_t* processes) {
-  const std::vector<Client> clients = clients_of(device);
-  if (std::exchange(*count, clients.size()) < clients.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
-  for (const Client& client : clients) *processes++ = {client.pid, client.bytes, ~0U, ~0U};
-  return NVML_SUCCESS;
+  return is_old_driver() ? give_processes(device, count, processes) : NVML_ERROR_DEPRECATED;
+}
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                     nvmlProcessInfo_t* processes) {
+  return is_old_driver() ? NVML_ERROR_FUNCTION_NOT_FOUND : give_processes(device, count, processes);
 }
 
 nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,

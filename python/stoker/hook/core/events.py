@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         "compiled_call",
         "data",
         "device",
+        "device_memory",
+        "engine",
         "exception",
         "framework",
         "handover_error",
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
         "model",
         "native_loader",
         "order",
+        "parallel",
         "process_group",
         "python",
         "recompiled",
@@ -65,5 +68,5 @@ PROFILER_ON: Final = 1 << 7
 TRACER_ON: Final = 1 << 8
 TRACEMALLOC_ON: Final = 1 << 9
 SYNCHRONISED: Final = 1 << 10
-ARRIVAL: Final = 1 << 11
+WAITS_FOR_RANKS: Final = 1 << 11
 MOVED_OFFSET: Final = 1 << 12

@@ -7,30 +7,14 @@ import sys
 
 from .guard import guarded
 from .imports import when_imported
+from .local_ranks import OWN_VARIABLES, local_place, ranks_per_node
 from .options import options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_OWN = ("STOKER_LOCAL_RANK", "STOKER_LOCAL_SIZE")
-_LAUNCHERS = (
-    _OWN,
-    ("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
-    ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
-    ("SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"),
-)
 _POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-
-
-def _local_place() -> tuple[int, int] | None:
-    for rank, size in _LAUNCHERS:
-        # Slurm writes "4(x2),3"; the first node has the most.
-        count = os.environ.get(size, "").replace("(", ",").partition(",")[0]
-        if os.environ.get(rank, "").isdigit() and count.isdigit() and int(count) > 1:
-            return int(os.environ[rank]), int(count)
-    return None
 
 
 def _pin(rank: int, size: int) -> None:
@@ -50,16 +34,17 @@ def _pin(rank: int, size: int) -> None:
 def pin_at_start() -> None:
     """Before any library sizes its pool. Threads and workers inherit the CPUs."""
     if "pin" in options:
-        _pin(*(_local_place() or (0, 1)))
+        _pin(*(local_place() or (0, 1)))
         when_imported("multiprocessing.process", _tell_spawned_ranks)
 
 
 def pin_late(rank: int, world_size: int) -> None:
     """For ranks whose launcher did not say how many share the machine."""
-    if "pin" in options and _local_place() is None:
-        local_rank = int(os.environ.get("LOCAL_RANK", rank))
-        os.environ.update({_OWN[0]: str(local_rank), _OWN[1]: str(world_size)})
-        _pin(local_rank, world_size)
+    if "pin" in options and local_place() is None:
+        size = ranks_per_node(world_size)
+        local_rank = int(os.environ.get("LOCAL_RANK", rank % size))
+        os.environ.update({OWN_VARIABLES[0]: str(local_rank), OWN_VARIABLES[1]: str(size)})
+        _pin(local_rank, size)
 
 
 def _spawned_place(process: Any) -> tuple[int, int] | None:
@@ -70,7 +55,7 @@ def _spawned_place(process: Any) -> tuple[int, int] | None:
     while frame.f_back and frame.f_code.co_name != "start_processes":
         frame = frame.f_back
     size = frame.f_locals.get("nprocs")
-    return (process._args[1], size) if isinstance(size, int) and _local_place() is None else None
+    return (process._args[1], size) if isinstance(size, int) and local_place() is None else None
 
 
 def _tell_spawned_ranks(processes: Any) -> None:
@@ -84,12 +69,12 @@ def _tell_spawned_ranks(processes: Any) -> None:
             original(process)
             return
         starting.append(place)
-        os.environ.update({_OWN[0]: str(place[0]), _OWN[1]: str(place[1])})
+        os.environ.update({OWN_VARIABLES[0]: str(place[0]), OWN_VARIABLES[1]: str(place[1])})
         try:
             original(process)
         finally:
             starting.clear()
-            for name in _OWN:
+            for name in OWN_VARIABLES:
                 os.environ.pop(name, None)
 
     def after_fork() -> None:

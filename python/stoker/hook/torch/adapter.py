@@ -10,6 +10,7 @@ from . import compile as torch_compile
 from . import device as torch_device
 from . import distributed as torch_distributed
 from . import fetch as torch_fetch
+from . import graphs as torch_graphs
 from . import loader as torch_loader
 from . import model as torch_model
 from . import step as torch_step
@@ -19,6 +20,7 @@ from . import trace as torch_trace
 def install(torch: Any) -> None:
     channel.note("framework", name="torch", version=torch.__version__)
     torch_device.install()
+    torch_graphs.install()
     torch_model.install()
     torch_loader.install()
     torch_fetch.install()

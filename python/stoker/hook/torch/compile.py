@@ -15,6 +15,7 @@ from ..core.places import HOOK_PACKAGE, calling_place
 from .device import timer
 from .model import models
 from .trace import window
+from .waits import WRAPPER_CODES
 from .wrapping import observe
 
 _MOST_NOTES_PER_FUNCTION = 16
@@ -43,7 +44,7 @@ def _exempt_hook_from_compilation(frames: Any) -> None:
 
 
 def _hook_code() -> Iterator[CodeType]:
-    pending: list[Any] = []
+    pending: list[Any] = list(WRAPPER_CODES.values())
     for name, module in list(sys.modules.items()):
         if name.startswith(f"{HOOK_PACKAGE}."):
             own = [v for v in vars(module).values() if getattr(v, "__module__", None) == name]

@@ -8,18 +8,18 @@ from __future__ import annotations
 
 from _thread import get_ident
 from collections import deque
+from collections.abc import Callable
 from os import register_at_fork
 from time import monotonic_ns
 from typing import Any
 
 from ..core.channel import channel
-from ..core.events import ARRIVAL, DEVICE_MARK
-from .wrapping import callback, observe, torch
+from ..core.events import DEVICE_MARK, WAITS_FOR_RANKS
+from .forward_marks import ForwardMarks
+from .wrapping import backward_pass_id, torch
 
 _BURST_BOUNDARIES = 32  # About five steps.
-_MOST_PENDING = 512
-_LONG_GAP_NS = 1_000_000
-_MODULE_HOOK_NS = 2_500
+_MOST_PENDING = 4096
 
 # A pause lasts until the burst's cost is small both per step and as a share of the time.
 # The first bursts come more often, so that short runs are covered.
@@ -40,6 +40,14 @@ def _uuid_of(index: int) -> object:
         return None
 
 
+def _reserved_bytes(index: int) -> int | None:
+    """In a container this tells the job from others in NVML's list."""
+    try:
+        return int(torch.cuda.memory_reserved(index)) or None
+    except Exception:
+        return None
+
+
 class _Mark:
     __slots__ = ("burst", "event", "flags", "queued", "unfinished")
 
@@ -55,6 +63,8 @@ class DeviceTimer:
         self.resting = False
         self.rests_left = 0  # While `resting`, they take one off for each batch and backward pass.
         self.suspended = 0
+        self.stream: Any = None  # The one that the model runs on.
+        self.switch_waits: Callable[[bool], object] = bool  # Told as each burst begins and ends.
         self._device: int | None = None
         self._device_name = ""
         self._thread = 0
@@ -65,7 +75,16 @@ class DeviceTimer:
         self._cost_ns = 0
         self._pending: deque[_Mark] = deque()
         self._first: _Mark | None = None  # Of the burst being read.
-        self._forward = _ForwardMarks(self)
+        self._waiting = False  # For other ranks, since the last mark.
+        self._forward = ForwardMarks(self.mark_if_timing, self.charge)
+
+    @property
+    def has_device(self) -> bool:
+        return self._device is not None
+
+    @property
+    def compiler_is_in_use(self) -> bool:
+        return not self._forward.allowed
 
     def choose_device(self, devices: set[Any]) -> None:
         """Times only a device that already holds the job's tensors, and so has a context."""
@@ -76,15 +95,32 @@ class DeviceTimer:
             index = next((i for i in range(cuda.device_count()) if cuda.memory_allocated(i)), None)
         name = f"cuda:{index}" if index is not None else others[0] if others else ""
         if name and not self._device_name:
-            self._device, self._device_name, self._thread = index, name, get_ident()
+            self._device, self._device_name = index, name
             self.resting = index is not None
             channel.note("device", name=name, uuid=None if index is None else _uuid_of(index))
+        if self._device is not None:
+            self.follow_caller()
+            channel.note("device_memory", reserved=_reserved_bytes(self._device))
+
+    def follow_caller(self) -> None:
+        """Call where the model runs. A loader's thread and its stream for copies are not that."""
+        self._thread = get_ident()
+        stream = torch.cuda.current_stream(self._device)
+        if stream != self.stream:
+            self.stream = stream
+            self._pending.clear()
+            self._burst += 1
+
+    def is_on_models_stream(self, stream: Any = None) -> bool:
+        return bool((stream or torch.cuda.current_stream(self._device)) == self.stream)
 
     def forget_device(self) -> None:
         """A forked child must not use its parent's CUDA state, not even to destroy an event."""
         self.active = self.resting = False
         self._boundaries_left = 0
+        self._device = None
         self._forward.remove()
+        self.switch_waits(False)
 
     def avoid_module_hooks(self) -> None:
         """torch.compile warns of global module hooks, and would trace them."""
@@ -104,6 +140,15 @@ class DeviceTimer:
             self._poll()
             self.active = bool(self._pending)
             self.resting = not self.active
+
+    def after_work(self) -> None:
+        """Call after a backward pass or a replay."""
+        if self.active:
+            self.boundary()
+        elif self.resting:
+            self.rests_left -= 1
+            if self.rests_left <= 0:
+                self.end_rest()
 
     def end_rest(self) -> None:
         """Call when no rests are left."""
@@ -126,10 +171,19 @@ class DeviceTimer:
         if self._boundaries_left and get_ident() == self._thread:
             self._mark()
 
-    def mark_arrival(self) -> None:
-        """Called on the autograd engine's thread, while the training thread waits for it."""
-        if self._boundaries_left:
-            self._mark(ARRIVAL)
+    def begin_wait(self) -> bool:
+        """The stream waits for other ranks from here to the next mark. False if nothing began.
+
+        The autograd engine's thread may call this too, since the training thread waits for it.
+        """
+        is_ours = get_ident() == self._thread or backward_pass_id() >= 0
+        if self._waiting or not (self._boundaries_left and is_ours):
+            return False
+        self._mark(WAITS_FOR_RANKS)
+        return True
+
+    def end_wait(self) -> None:
+        self._mark()
 
     def charge(self, cost_ns: int) -> None:
         self._cost_ns += cost_ns
@@ -139,10 +193,12 @@ class DeviceTimer:
         self._burst += 1
         self._boundaries_left = boundaries
         self._forward.add()
+        self.switch_waits(True)
         self._mark()
 
     def _end_burst(self) -> None:
         self._forward.remove()
+        self.switch_waits(False)
         early = self._burst <= _EARLY_BURSTS
         allowance = _EARLY_COST_PER_REST_NS if early else _COST_PER_REST_NS
         # The last term keeps bursts from falling in step with work done every N steps.
@@ -157,13 +213,13 @@ class DeviceTimer:
 
     def _mark(self, flags: int = 0) -> None:
         start = monotonic_ns()
+        self._waiting = bool(flags)
         if len(self._pending) >= _MOST_PENDING or not self._may_use_events():
             self._burst += 1  # What follows is not continuous with what came before.
             return
-        stream = torch.cuda.current_stream(self._device)
         event = torch.cuda.Event(enable_timing=True)
         self._pending.append(_Mark(event, self._burst, monotonic_ns(), flags))
-        event.record(stream)
+        event.record(self.stream)
         self._poll()
         self._cost_ns += monotonic_ns() - start
 
@@ -182,74 +238,8 @@ class DeviceTimer:
             )
 
 
-class _ForwardMarks:
-    """During a burst, marks the outermost module calls and both ends of long gaps inside them."""
-
-    def __init__(self, timer: DeviceTimer) -> None:
-        self.allowed = True
-        self._timer = timer
-        self._handles: list[Any] = []
-        self._thread = 0
-        self._depth = 0
-        self._last_point = 0
-        self._last_time = 0
-        self._before_long_gap: set[int] = set()
-
-    def add(self) -> None:
-        if self.allowed and not self._handles:
-            hooks = torch.nn.modules.module
-            self._thread = get_ident()
-            self.reset()
-            self._handles = [
-                hooks.register_module_forward_pre_hook(callback(self._enter)),
-                hooks.register_module_forward_hook(callback(self._leave)),
-            ]
-
-    def remove(self) -> None:
-        while self._handles:
-            self._handles.pop().remove()
-
-    def reset(self) -> None:
-        self._depth = 0
-
-    def _enter(self, module: Any, *_: Any) -> None:
-        if get_ident() == self._thread:
-            self._reach(id(module))
-            self._depth += 1
-
-    def _leave(self, module: Any, *_: Any) -> None:
-        if get_ident() == self._thread:
-            self._depth = max(self._depth - 1, 0)
-            self._reach(-id(module))
-
-    def _reach(self, point: int) -> None:
-        after_long_gap = self._depth > 0 and monotonic_ns() - self._last_time > _LONG_GAP_NS
-        if after_long_gap and len(self._before_long_gap) < 64:
-            self._before_long_gap.add(self._last_point)
-        if not self._depth or after_long_gap or point in self._before_long_gap:
-            self._timer.mark_if_timing()
-        self._timer.charge(_MODULE_HOOK_NS)
-        self._last_point, self._last_time = point, monotonic_ns()
-
-
 timer = DeviceTimer()
-
-
-def _before_capture(*_: Any) -> bool:
-    timer.suspended += 1
-    return True
-
-
-def _after_capture_began(_token: bool, _result: Any, failed: bool) -> None:
-    timer.suspended -= failed
-
-
-def _after_capture_ended(*_: Any) -> None:
-    timer.suspended = max(timer.suspended - 1, 0)
 
 
 def install() -> None:
     register_at_fork(after_in_child=timer.forget_device)
-    # A capture on any thread or stream forbids event queries on all of them.
-    observe(torch.cuda.CUDAGraph, "capture_begin", _before_capture, _after_capture_began)
-    observe(torch.cuda.CUDAGraph, "capture_end", lambda *_: True, _after_capture_ended)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
 from ..core.channel import channel
+from . import parallel
 from .device import timer
 from .wrapping import callback, observe, torch
 
@@ -41,8 +43,14 @@ def _has_gradient(parameter: Any) -> bool:
     return parameter is not None and parameter.is_leaf and parameter.grad is not None
 
 
+def _can_learn(module: Any) -> bool:
+    return any(parameter.requires_grad for parameter in _parameters(module, set()))
+
+
 def _counts(parameters: list[Any]) -> tuple[int, int]:
-    return sum(p.numel() for p in parameters), sum(p.numel() for p in parameters if p.requires_grad)
+    # Under ZeRO stage 3 a parameter is empty between its uses.
+    sizes = [(vars(p).get("ds_numel") or p.numel(), p.requires_grad) for p in parameters]
+    return sum(size for size, _ in sizes), sum(size for size, learns in sizes if learns)
 
 
 def _label(name: str, module: Any) -> str:
@@ -116,7 +124,10 @@ class Models:
             if any(map(_has_gradient, _parameters(root, set()))):
                 self._trained.add(id(root))
         if self._passes:
-            roots = list({id(root): root for root in roots if id(root) in self._trained}.values())
+            # ZeRO, and updates inside the backward pass, leave no gradients behind.
+            trained = self._trained or {id(root) for root in roots if _can_learn(root)}
+            roots = list({id(root): root for root in roots if id(root) in trained}.values())
+            parallel.report(list(self._modules.values()), _distinct_parameters(*roots))
         parameters = _distinct_parameters(*roots)
         timer.choose_device({p.device for p in parameters})
         self._watch_a_trained_parameter()
@@ -163,6 +174,7 @@ def _report_process(parameters: list[Any]) -> None:
         dtype=parameters[0].dtype if parameters else None,
         visible_gpus="none" if visible == "" else visible,
         gpu_build=bool(torch.version.cuda or torch.version.hip),
+        free_threaded=not getattr(sys, "_is_gil_enabled", lambda: True)() or None,
         launch_blocking=os.environ.get("CUDA_LAUNCH_BLOCKING") == "1",
     )
 

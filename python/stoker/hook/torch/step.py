@@ -14,9 +14,11 @@ from ..core.places import calling_place
 from .anomaly import CheckTimer
 from .device import timer
 from .distributed import arrivals
+from .engine import engine
+from .graphs import capture
 from .model import models
 from .trace import window
-from .wrapping import is_tracing, observe, torch
+from .wrapping import backward_pass_id, is_tracing, observe, torch
 
 _PROFILER_TOOL = 2  # sys.monitoring.PROFILER_ID, which cProfile takes from Python 3.12 on.
 _PASSES_PER_TIMED_CHECK = 9
@@ -25,6 +27,7 @@ _BackwardPass = tuple[int, "CheckTimer | None", int]
 
 _anomaly_passes = itertools.count(1)
 _step_started: dict[int, int] = {}
+_updated_in_pass: dict[int, None] = {}  # The optimizers that the running backward pass has stepped.
 _is_anomaly_enabled = torch.is_anomaly_enabled
 _is_profiler_enabled = torch.autograd._profiler_enabled
 _profiler_state = vars(torch.autograd.profiler)
@@ -77,7 +80,13 @@ def _debug_flags() -> int:
     return flags
 
 
-def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _BackwardPass:
+def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _BackwardPass | None:
+    # Reentrant checkpointing runs a pass inside the pass for each of its blocks.
+    if backward_pass_id() >= 0:
+        return None
+    if capture.running:
+        capture.holds(events.BACKWARD)
+        return None
     if window.wanted:
         # No labelled region is open here, as one is in an optimizer's hooks.
         window.before_gradient()
@@ -89,7 +98,10 @@ def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Backward
     if arrivals.watching:
         flags |= arrivals.before_backward()
     checks = _time_checks(args[0]) if flags & events.ANOMALY_MODE else None
+    if models.surveying and timer.has_device:
+        engine.find_thread(args[0])
     if timer.active:
+        timer.follow_caller()
         timer.boundary()
     return flags, checks, monotonic_ns()
 
@@ -109,12 +121,12 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     arrival, number = arrivals.after_backward(start) if arrivals.watching else (0, 0)
     checking = checks.finish() if checks else 0
     channel.span(events.BACKWARD, start, end, number & 0x7FFFFFFF, flags, arrival, checking)
-    if timer.active:
-        timer.boundary()
-    elif timer.resting:
-        timer.rests_left -= 1
-        if timer.rests_left <= 0:
-            timer.end_rest()
+    if _updated_in_pass:
+        channel.span(events.OPTIMIZER, end, end, min(_updated_in_pass))
+        _updated_in_pass.clear()
+        if window.wanted:
+            window.after_update()
+    timer.after_work()
     if models.surveying and not failed:
         models.after_backward(accumulated=not flags & events.GRADIENT_ONLY)
 
@@ -128,6 +140,12 @@ def _before_update(optimizer: Any, _args: Any = None, _kwargs: Any = None) -> No
     if is_tracing() or not channel.enabled:
         return
     try:
+        if backward_pass_id() >= 0:
+            _updated_in_pass[_optimizer_id(optimizer)] = None
+            return
+        if capture.running:
+            capture.holds(events.OPTIMIZER)
+            return
         if timer.active:
             timer.boundary()
         _step_started[id(optimizer)] = monotonic_ns()
@@ -136,7 +154,7 @@ def _before_update(optimizer: Any, _args: Any = None, _kwargs: Any = None) -> No
 
 
 def _after_update(optimizer: Any, _args: Any = None, _kwargs: Any = None) -> None:
-    if is_tracing() or not channel.enabled:
+    if is_tracing() or not channel.enabled or capture.running or backward_pass_id() >= 0:
         return
     try:
         end = monotonic_ns()
@@ -160,6 +178,8 @@ def _before_scaled_update(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tupl
 
 def _after_scaled_update(token: tuple[int, int], _result: Any, _failed: bool) -> None:
     channel.span(events.OPTIMIZER, token[1], monotonic_ns(), token[0])
+    if timer.active:
+        timer.boundary()
 
 
 def _before_save(*_: Any) -> int:

@@ -20,6 +20,9 @@ is_tracing: Callable[[], bool] = (
     or bool
 )
 
+# -1 unless this thread is running a backward pass. On a GPU that is the engine's, not the caller.
+backward_pass_id: Callable[[], int] = getattr(torch._C, "_current_graph_task_id", lambda: -1)
+
 observed = functools.partial(framework_wrap.observed, is_tracing=is_tracing)
 observe = functools.partial(framework_wrap.observe, is_tracing=is_tracing)
 
