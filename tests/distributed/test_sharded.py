@@ -1,10 +1,10 @@
 """The hook sees how real FSDP, ZeRO and tensor-parallel ranks divide a job."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
-from golden.record import torchrun
 from support.jobs import causes
 
 JOB = str(Path(__file__).with_name("sharded.py"))
@@ -25,7 +25,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.alone]
     ],
 )
 def test_reading_the_same_data_is_a_fault_only_between_replicas(work, layout, ranks, is_faulty):
-    done = work.run([*torchrun(ranks), JOB, layout, "no-sampler"], "--interface", "lo")
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
+    done = work.run([*launcher, f"--nproc-per-node={ranks}", JOB, layout, "no-sampler"], "--interface", "lo")
     assert done.returncode == 0, done.stderr
     report, stopwatch = work.report(), json.loads((work.folder / "stopwatch.json").read_text())
     assert ("unsharded-data" in causes(report)) == is_faulty

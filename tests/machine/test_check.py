@@ -47,7 +47,7 @@ def test_only_a_card_that_is_held_back_is_flagged_on_any_driver(work, driver):
     idle_geforce = {"mhz": 210, "milliwatts": 20_000, "limit_milliwatts": 350_000}
     locked = {"mhz": 600, "reasons": 0, "foreign_percent": 99}
     cards = [
-        {"driver": driver, "own_bytes": 0, **each}
+        {"driver": driver, "own_bytes": 0, "foreign_pid": 1, **each}
         for each in (at_rated_power, idle_geforce, locked)
     ]
     found = on(

@@ -73,8 +73,8 @@ enum SpanFlag : std::uint16_t {
   kTracerOn = 1 << 8,
   kTracemallocOn = 1 << 9,
   kSynchronised = 1 << 10,  // DDP all-reduces in this pass.
-  kWaitsForRanks =
-      1 << 11,             // From this timing event to the next, the stream waits in a collective.
+  // From this timing event to the next, the stream waits in a collective.
+  kWaitsForRanks = 1 << 11,
   kMovedOffset = 1 << 12,  // In a file that was open before the pass's first fetch.
 };
 
