@@ -9,6 +9,7 @@ INSTALL := CMAKE_BUILD_PARALLEL_LEVEL=$(shell nproc) $(BIN)/pip install --quiet 
 .NOTPARALLEL:
 
 demo: install
+	$(BIN)/stoker run -- $(BIN)/python examples/train_sentences.py
 	$(BIN)/stoker run -- $(BIN)/python examples/train_photos.py
 
 test: lint

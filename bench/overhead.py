@@ -189,8 +189,45 @@ def recorder_cost(watched, rounds):
     show("  ratio", [a / b for a, b in zip(ours, theirs, strict=True)], "", "goal 0.25")
 
 
+SURVEYED = """
+import resource, sys, time, torch, torchvision
+model = getattr(torchvision.models, sys.argv[1])(num_classes=10)
+optimizer, ends = torch.optim.Adam(model.parameters()), []
+for step in range(26):
+    model(torch.ones(2, 3, 32, 32)).sum().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    ends.append(time.monotonic())
+print(ends[16] - ends[8] - (ends[25] - ends[17]), resource.getrusage(0).ru_maxrss / 1000)
+"""
+
+
+def survey_cost(watched, rounds):
+    """The eight steps around the survey against eight later ones, and the job's peak memory."""
+    for model in ("resnet18", "resnet50", "densenet121"):
+        job = [sys.executable, "-c", SURVEYED, model]
+        seconds, megabytes = [], []
+        for _ in range(rounds):
+            runs = (
+                subprocess.run(each, capture_output=True).stdout for each in (job, watched + job)
+            )
+            (_, alone_mb), (added_s, watched_mb) = (map(float, each.split()) for each in runs)
+            seconds.append(added_s)
+            megabytes.append(watched_mb - alone_mb)
+        print(
+            f"The survey of {model} adds {min(seconds):.2f} to {max(seconds):.2f} s (goal 2),",
+            end=" ",
+        )
+        print(f"and {min(megabytes):.0f} to {max(megabytes):.0f} MB (goal 200)")
+
+
 def main():
-    benchmarks = {"hook": hook_cost, "run": added_time, "recorder": recorder_cost}
+    benchmarks = {
+        "hook": hook_cost,
+        "run": added_time,
+        "recorder": recorder_cost,
+        "survey": survey_cost,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(benchmarks)} (default: all)")
     parser.add_argument("--rounds", type=int, default=5)

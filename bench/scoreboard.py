@@ -20,7 +20,7 @@ from staging import STAGES
 SCENARIOS = Path(__file__).resolve().parent / "scenarios"
 STAND_INS = SCENARIOS.parents[1] / "tests" / "stand_ins" / "site-packages"
 ATTACH_SECONDS = "5"
-NOT_SCENARIOS = {"common", "on_device"}
+NOT_SCENARIOS = {"common", "on_device", "on_named_gpu"}
 
 
 @dataclass

@@ -76,7 +76,10 @@ def test_the_hook_applies_the_settings_of_the_table():
     table = set(re.findall(r'\{"(\w+\.\w+)",', SOURCES[SOURCE / "settings" / "settings.cc"]))
     hook = "".join(path.read_text() for path in HOOK.rglob("*.py"))
     layout = (HOOK / "torch" / "loader_settings" / "layout.py").read_text()
-    applied = set(re.findall(r'"((?:threads|gc|debug|cpu)\.[a-z_]+)"', hook))
+    applied = set(
+        re.findall(r'"((?:threads|gc|debug|cpu|model|optimizer|cudnn|malloc)\.[a-z_]+)"', hook)
+    )
+    applied = {each for each in applied if not each.endswith(".py")}
     applied |= {
         f"loader.{name}" for name in re.findall(r"^    (\w+): (?:int|Any|bool)", layout, re.M)
     }

@@ -11,11 +11,12 @@ from tuning import pairs, staging
 
 SECONDS = 2
 ROUNDS = 2
+PAIRS = pairs.PAIRS | pairs.FAMILIAR_IN_MODEL | pairs.HELD_OUT_IN_MODEL
 
 for name in case_names():
     if not name.startswith(tuple(sys.argv[1:] or [""])):
         continue
-    for fix, question in pairs.PAIRS.get(name, []):
+    for fix, question in PAIRS.get(name, []):
         twins = name, f"{name} {fix}"
         rounds = [[staging.step_ms(job, SECONDS) for job in twins] for _ in range(ROUNDS)]
         gain = round(statistics.geometric_mean(slow / fixed for slow, fixed in rounds), 2)

@@ -40,6 +40,15 @@ class Replayed:
             (GOLDEN / self.name / file).write_text(text)
 
 
+def shortened(text):
+    """The costliest operators stand for them all, which keeps the cases small."""
+    report = json.loads(text)
+    return (
+        json.dumps(report | {"operators": report["operators"][:6]}, indent=2, ensure_ascii=False)
+        + "\n"
+    )
+
+
 def replay(name, stoker):
     with tempfile.TemporaryDirectory() as folder:
         files = unpack(name, Path(folder))
@@ -48,7 +57,10 @@ def replay(name, stoker):
             command = [stoker, "report", *options, *files]
             return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
 
-        outputs = {"expected.json": report("--json").stdout, "expected.txt": report().stdout}
+        outputs = {
+            "expected.json": shortened(report("--json").stdout),
+            "expected.txt": report().stdout,
+        }
     return Replayed(name, outputs)
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import ctypes
 import itertools
 import json
 import os
@@ -82,6 +83,32 @@ class Stopwatch:
             result["fault_share"] = self._share_of_switched_fault()
         with open(os.environ["STOPWATCH"], "w") as file:
             json.dump(result, file)
+
+
+def keep_freed_memory():
+    """As MALLOC_MMAP_MAX_=0 and a high MALLOC_TRIM_THRESHOLD_ would."""
+    for option, value in ((-4, 0), (-1, -1)):
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def bfloat16(enabled=True):
+    return torch.autocast("cpu", torch.bfloat16, enabled)
+
+
+def train(loss_of, batches, *optimizers):
+    clock = Stopwatch()
+    for batch in batches:
+        loss_of(batch).backward()
+        for optimizer in optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+        clock.tick()
+        if not clock.running():
+            break
+
+
+def fused_adam(model):
+    return torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
 
 
 def convnet(width=32):

@@ -86,3 +86,50 @@ HELD_OUT = {
 }
 
 PAIRS = FAMILIAR | HELD_OUT
+
+
+def useless(setting):
+    return [("--fixed", setting)]
+
+
+# Inside the model, for bench/model/forecasts.py. Its constants were set on the first half.
+FAMILIAR_IN_MODEL = {
+    **{
+        f"model_{name}": [TWIN]
+        for name in (
+            "padding_tokens",
+            "padding_mixed_lengths",
+            "precision_wide",
+            "layout_depthwise",
+            "attention_written_out",
+            "kernels_activation",
+            "optimizer_wide",
+            "embedding_users",
+            "recomputation_blocks",
+            "churn_activations",
+        )
+    },
+    "model_healthy_small_products": useless("model.precision=bf16"),
+    "model_healthy_packed": [TWIN],
+    "model_healthy_few_weights": useless("optimizer.fused=true"),
+}
+HELD_OUT_IN_MODEL = {
+    **{
+        f"model_{name}": [TWIN]
+        for name in (
+            "padding_frames",
+            "precision_encoder",
+            "precision_double",
+            "layout_pooling",
+            "attention_dropout",
+            "kernels_mixture",
+            "optimizer_deep",
+            "embedding_bags",
+            "recomputation_whole",
+            "churn_logits",
+        )
+    },
+    "model_healthy_tied_table": useless("malloc.keep=true"),
+    "model_healthy_one_hot": useless("model.compile=true"),
+    "model_waits_for_loader": useless("model.precision=bf16"),
+}

@@ -57,6 +57,11 @@ Command add_run(CLI::App& app, std::vector<std::string>& words) {
                   "Profile N steady steps, for the kernels and the gaps between them")
       ->type_name("N")
       ->check(CLI::Range(1, kMostTracedSteps).description(""));
+  run->add_flag_function(
+      "--operators,!--no-operators",
+      [options](std::int64_t count) { options->times_operators = count > 0; },
+      "Time the model's operators for a few steps (default: on the CPU, and on a GPU "
+      "with --stop-after)");
   const auto controls = add_control_options(*run);
   const auto take_settings = add_setting_options(*run);
   run->footer(

@@ -2,6 +2,7 @@
 
 #include "attribution/libraries.h"
 #include "charts/charts.h"
+#include "diagnose/model_findings.h"
 #include "diagnose/resolver.h"
 #include "forecast/forecasts.h"
 #include "rules/rules.h"
@@ -130,8 +131,14 @@ void summarise(const Facts& facts, Diagnosis& rank) {
 
 void judge(const Facts& facts, Diagnosis& rank) {
   rank.findings = resolve(facts);
+  add_model_findings(facts, rank.findings);
   rank.model_bound = rules::model_bound(facts);
+  for (const Finding& each : rank.findings) {
+    std::optional<double>& rest_ms = rank.model_bound->cost_ms;
+    if (each.is_forecast) rest_ms = std::max(rest_ms.value_or(0) - each.cost_ms.value_or(0), 0.0);
+  }
   rank.fine = what_is_fine(facts, rank.findings);
+  std::ranges::copy(what_is_fine_in_model(facts, rank.findings), std::back_inserter(rank.fine));
   if (auto doubt = doubt_of_health(facts)) rank.doubts.push_back(std::move(*doubt));
 }
 

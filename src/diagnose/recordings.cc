@@ -3,6 +3,7 @@
 #include "charts/charts.h"
 #include "diagnose/caveats.h"
 #include "diagnose/judge.h"
+#include "diagnose/model_findings.h"
 #include "diagnose/outcome.h"
 #include "diagnose/ranks.h"
 #include "rules/failures/failures.h"
@@ -46,6 +47,7 @@ Diagnosis diagnose_trainer(const Facts& facts, const Run& run, const Process& tr
     }
   }
   add_caveats(facts, run, trainer, rank);
+  summarise_model(facts, rank);
   if (rank.doubts.empty()) judge(facts, rank);
   return rank;
 }
@@ -197,6 +199,11 @@ Nanos steady_time(const Run& run) {
   for (const timeline::Trainer& trainer : timeline::find_trainers(run)) {
     const Note* trace = trainer.process->last_note_on("trace");
     if (trace != nullptr && trace->text("state") == "wanted") return 0;
+    // A job whose passes have stopped, as under a graph's replay, is never surveyed.
+    const Note* survey = trainer.process->last_note_on("survey");
+    if (survey != nullptr && survey->text("state") == "wanted" &&
+        trainer.steps.ends.size() < threshold::kMostStepsBeforeSurvey)
+      return 0;
     if (is_enough_to_judge(trainer.steady))
       longest = std::max(longest, trainer.steady.window.length());
   }

@@ -69,10 +69,12 @@ std::vector<Finding> resolve(const ledger::Facts& facts) {
 #define JOB_RULE(name) resolver.consider(rules::name(facts));
 #define LOADER_RULE(name) for_each_loader(rules::name, false);
 #define WAIT_RULE(name) for_each_loader(rules::name, true);
+#define MODEL_RULE(name)
 #include "rules/table.inc"
 #undef JOB_RULE
 #undef LOADER_RULE
 #undef WAIT_RULE
+#undef MODEL_RULE
   grade(resolver.findings, facts.step_ms);
   return std::move(resolver.findings);
 }
@@ -83,7 +85,7 @@ void grade(std::vector<Finding>& findings, double step_ms) {
   });
   bool has_hidden_cost = false;
   for (Finding& finding : findings) {
-    if (finding.cost_ms)
+    if (finding.cost_ms && !finding.is_forecast)
       finding.impact =
           *finding.cost_ms >= threshold::kProblem * step_ms ? Impact::Slowdown : Impact::Note;
     // Any fix may also end an unmeasured cost, as when the line it removes wakes a spinning pool.

@@ -1,5 +1,6 @@
 #include "charts/charts.h"
 #include "diagnose/judge.h"
+#include "diagnose/model_findings.h"
 #include "diagnose/ranks.h"
 #include "diagnose/resolver.h"
 #include "timeline/traces/import.h"
@@ -53,6 +54,7 @@ rules::Rank diagnose_trace(Trace trace, const Options& options,
     rank.steps->count = imported.steps_seen;
     rank.steps->warmup_count = imported.warmup_steps;
   }
+  summarise_model(facts, rank);
   if (rank.doubts.empty()) judge(facts, rank);
   add_detail(facts, {}, options, rank);
   if (options.wants_timeline)

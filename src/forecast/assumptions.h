@@ -1,6 +1,7 @@
 #pragma once
 
 #include "forecast/pipeline.h"
+#include "model/evidence/operators.h"
 
 namespace stoker::forecast {
 
@@ -86,6 +87,56 @@ constexpr double kWaitingHeadroom = 2;
 constexpr double kWaitingIgnored = 0.1;
 constexpr double kCloseToBest = 0.97;
 constexpr double kUsableShare = 0.8;  // Of free memory.
+
+// What changes do to the model's operators. The CPU's figures were set on the scenarios that
+// bench/model/forecasts.py calls familiar. The GPU's follow from the roofline, and are not
+// measured.
+struct OperatorFactors {
+  double call_ms;       // Of an operator with nothing to do.
+  double cast_ms;       // The same for all the casts around a product.
+  double of_bandwidth;  // The share of the peak that operators reach.
+  double of_gain;       // The share of a narrower type's peak gain that a product gets,
+  double most_in_convolution, most_in_others;  // and the most that others get.
+  // Their time in a half type, over that in float32.
+  double elementwise_in_half, pooling_in_half, others_in_half;
+  double fused_scores, fused_products;  // What is left of each under fused attention.
+  double saved_by_fusing;               // Of an operator that follows another.
+  double fused_update;                  // Its time, over that of streaming its tensors.
+  double sparse_update_ms;
+
+  double most_gain(model::OperatorKind kind) const {
+    return kind == model::OperatorKind::Convolution ? most_in_convolution : most_in_others;
+  }
+  double in_half(model::OperatorKind kind) const {
+    using enum model::OperatorKind;
+    return kind == Elementwise || kind == Copy ? elementwise_in_half
+           : kind == Pooling                   ? pooling_in_half
+                                               : others_in_half;
+  }
+};
+constexpr OperatorFactors kOnCpu{0.008, 0.06, 1, 1, 1.7, 1.5, 0.7, 1, 1, 0.15, 1, 0.7, 0.6, 0.4};
+constexpr OperatorFactors kOnGpu{0.003, 0.012, 0.75, 0.7, 2.5,  4, 0.6,
+                                 0.6,   0.8,   0,    1,   0.85, 1, 0.2};
+
+constexpr double kCachedElements = 500'000;  // A tensor of no more is cast this much faster.
+constexpr double kGainOfCache = 3;
+constexpr double kInputsCast = 0.4;
+constexpr double kCastsPerProduct = 4;
+constexpr double kReorderings = 3;  // Of a CPU convolution's tensors, in passes through memory.
+constexpr double kLeastOfConvolution = 0.5;
+constexpr double kPoolingChannelsLast = 0.3;
+constexpr double kNormalisingChannelsLast = 0.9;
+constexpr double kSavedInReductions = 0.3;
+constexpr double kFusedShareOfPeak = 0.4;
+constexpr double kAutotuned = 0.85;
+constexpr double kLaunchMs = 0.012;
+constexpr double kCompileSeconds = 20;
+constexpr double kCompileSecondsPerCall = 0.05;
+// Fresh pages are also cold in the caches, and other threads spin meanwhile. It is a power.
+constexpr double kFaultsBeyondKernel = 1.4;
+constexpr double kLeastOfModel = 0.01;
+constexpr double kDoubtOfModelGain = 0.25;  // Of its logarithm.
+constexpr double kDoubtOfEstimate = 2;
 
 // What a rewrite leaves, as measured on the scoreboard's fixed twins.
 constexpr double kCollatingSaved = 0.96;  // One operation must still copy the items.

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "base/statistics.h"
 #include "forecast/loop_script.h"
+#include "forecast/model_time.h"
 #include "forecast/simulation.h"
 
 namespace stoker::forecast {
@@ -64,6 +66,20 @@ void scale_cpu_times(Pipeline& pipeline, double factor) {
   }
 }
 
+// The model's time after the change, over that before.
+double left_of_model(const Facts& facts, const Change& change, const Assumptions& assumed) {
+  if (change.model.empty() || !facts.account) return 1;
+  // On the CPU the replay counts collectives with the model.
+  const double all_ms =
+      facts.account->ms +
+      (facts.device ? 0 : ledger::total_ms(facts.ledger.of(ledger::Work::Communication)));
+  const double left =
+      std::max(1 - ratio(saved_in_model_ms(facts, change.model), all_ms), kLeastOfModel);
+  const bool is_measured = facts.account->basis == model::Basis::Measured && !facts.device;
+  const double doubt = (is_measured ? 1 : kDoubtOfEstimate) * kDoubtOfModelGain;
+  return left * std::exp(-assumed.doubts * doubt * std::abs(std::log(left)));
+}
+
 }  // namespace
 
 void Change::add(const Change& other) {
@@ -81,6 +97,7 @@ void Change::add(const Change& other) {
     if (cut.share > work[kind].share) work[kind] = cut;
   }
   if (device.share == 0) device = other.device;
+  model.insert(model.end(), other.model.begin(), other.model.end());
   if (!threads) threads = other.threads;
   if (!cores) cores = other.cores;
   if (relief.share == 0) relief = other.relief;
@@ -104,6 +121,7 @@ Pipeline changed(const Replay& replay, const Change& change, Case which) {
   const LoaderChange main = change.loaders.contains(0) ? change.loaders.at(0) : LoaderChange{};
   const bool stops_forking =
       main.workers == 0 || main.persistent == true || main.keeps_one_iterator;
+  const double model_left = left_of_model(replay.facts, change, assumed);
   double readers = 0;
   bool has_new_storage = false;
   for (Rank& rank : pipeline.ranks) {
@@ -118,13 +136,14 @@ Pipeline changed(const Replay& replay, const Change& change, Case which) {
       });
     }
     for (Move& move : rank.loop) {
-      move.device_ms *= left_after(change.device, assumed);
+      move.device_ms *= left_after(change.device, assumed) * model_left;
       if (move.act != Act::Work) continue;
       move.cost.cpu_ms /= crowded;
       if (const auto cut = change.work.find(move.subject); cut != change.work.end())
         move.cost = move.cost * left_after(cut->second, assumed);
       if (move.subject == kWorkAfterFork && stops_forking) move.cost = {};
       if (!move.is_model) continue;
+      if (!replay.facts.device) move.cost = move.cost * model_left;
       move.cost.cpu_ms *= 1 + change.size * assumed.drift;
       move.cost = move.cost * left_after(change.relief, assumed);
       if (!change.threads) continue;

@@ -21,6 +21,7 @@ struct Change {
   std::map<int, LoaderChange> loaders;  // By index.
   std::map<int, Cut> work;              // By kind.
   Cut device;                           // Of the device's own work.
+  std::vector<model::ChangeModel> model;
   std::optional<int> threads;
   std::optional<double> cores;
   bool without_neighbours = false;

@@ -4,6 +4,7 @@
 #include "base/statistics.h"
 #include "base/text.h"
 #include "forecast/loop_script.h"
+#include "forecast/model_time.h"
 
 namespace stoker::forecast {
 namespace {
@@ -48,11 +49,39 @@ Cut cut_in_collections(std::string_view name, const std::string& value, const Fa
   return {called * (1 - ratio(1, std::max(calls_per_s * number, 1.0))), kMended.doubt};
 }
 
+bool add_model_setting(std::string_view name, const std::string& value, const Facts& facts,
+                       Change& change) {
+  using model::NumberType;
+  using enum model::ChangeModel::How;
+  const timeline::Survey& survey = facts.survey;
+  if (!facts.account || facts.account->basis == model::Basis::Assumed) return false;
+  if (name == "cudnn.benchmark" && survey.has_new_shapes) return false;
+  if (value == "false") return true;
+  if (name == "model.precision") {
+    change.model.push_back(
+        {Precision, 0, value == "bf16" ? NumberType::Bfloat16 : NumberType::Tf32});
+    return facts.account->peak.has_value();
+  }
+  if (name == "model.channels_last" &&
+      (facts.device || survey.channels_first_share > threshold::kMostly))
+    change.model.push_back({ChannelsLast});
+  if (name == "model.compile" && !survey.is_compiled) {
+    const double ms = facts.has_ended ? 1000 * compile_seconds(*facts.account) : 0;
+    change.model.push_back({Compile, ms / facts.steps.ends.size()});
+  }
+  if (name == "optimizer.fused") change.model.push_back({FuseOptimizer});
+  if (name == "malloc.keep") change.model.push_back({KeepMemory, share_in_faults(facts)});
+  if (name == "cudnn.benchmark" && survey.searches_kernels == false)
+    change.model.push_back({Autotune, 1});
+  return true;
+}
+
 bool add_setting(const settings::Key& key, const std::string& value, const Replay& replay,
                  Change& change) {
   const Facts& facts = replay.facts;
   const std::string_view name = key.setting.name;
   if (name.starts_with("loader.")) return add_loader_setting(key, value, replay, change);
+  if (key.setting.is_for_model) return add_model_setting(name, value, facts, change);
   if (name == "threads.torch") {
     change.threads = parse_integer<int>(value);
     // Threads that outnumber the cores spin for each other, which hides how much work there is.
@@ -83,38 +112,51 @@ void change_loader(model::ChangeLoader::How how, const Loader& loader, LoaderCha
 bool add_effect(const model::Effect& effect, const Replay& replay, Change& change) {
   using namespace model;
   return std::visit(
-      Overloaded{[&](const CutWork& it) {
-                   change.work[kind_of(it.bucket)] = it.moves_it ? kMovedElsewhere : kMended;
-                   if (it.bucket == Bucket::Debug) change.relief = kUnwatchedModel;
-                   return true;
-                 },
-                 [&](const CutLoading& it) {
-                   const std::optional<int> index = replay.index_of(it.loader);
-                   if (!index) return false;
-                   const double share = std::min(it.share, 1.0);
-                   const double sampling = std::sqrt(
-                       ratio(share * (1 - share), replay.loaders[*index]->profile.samples));
-                   change.loaders[*index].loading = {share * kMended.share,
-                                                     kMended.doubt * share + sampling};
-                   return true;
-                 },
-                 [&](const ChangeLoader& it) {
-                   const std::optional<int> index = replay.index_of(it.loader);
-                   if (index)
-                     change_loader(it.how, *replay.loaders[*index], change.loaders[*index], change);
-                   return index.has_value();
-                 },
-                 [&](const ChangeHost& it) {
-                   change.add({.cores = it.cores,
-                               .without_neighbours = it.without_neighbours,
-                               .without_quota = it.without_quota});
-                   return true;
-                 },
-                 [&](const CutDeviceTime& it) {
-                   change.device = {it.share, kDoubtOfDeviceGain * it.share * (1 - it.share)};
-                   return replay.facts.device.has_value();
-                 },
-                 [](const auto&) { return false; }},
+      Overloaded{
+          [&](const CutWork& it) {
+            change.work[kind_of(it.bucket)] = it.moves_it ? kMovedElsewhere : kMended;
+            if (it.bucket == Bucket::Debug) change.relief = kUnwatchedModel;
+            return true;
+          },
+          [&](const CutLoading& it) {
+            const std::optional<int> index = replay.index_of(it.loader);
+            if (!index) return false;
+            const double share = std::min(it.share, 1.0);
+            const double sampling =
+                std::sqrt(ratio(share * (1 - share), replay.loaders[*index]->profile.samples));
+            change.loaders[*index].loading = {share * kMended.share,
+                                              kMended.doubt * share + sampling};
+            return true;
+          },
+          [&](const ChangeLoader& it) {
+            const std::optional<int> index = replay.index_of(it.loader);
+            if (index)
+              change_loader(it.how, *replay.loaders[*index], change.loaders[*index], change);
+            return index.has_value();
+          },
+          [&](const ChangeHost& it) {
+            change.add({.cores = it.cores,
+                        .without_neighbours = it.without_neighbours,
+                        .without_quota = it.without_quota});
+            return true;
+          },
+          [&](const CutDeviceTime& it) {
+            change.device = {it.share, kDoubtOfDeviceGain * it.share * (1 - it.share)};
+            return replay.facts.device.has_value();
+          },
+          [&](const ChangeModel& it) {
+            change.model.push_back(it);
+            return it.how != ChangeModel::How::Autotune || it.amount > 0;
+          },
+          // For the same samples, the host launches that much less.
+          [&](const LargerBatches& it) {
+            change.work[kind_of(Bucket::Forward)] = {
+                std::min((1 - 1.0 / it.times) * ratio(replay.facts.step_ms, replay.facts.idle_ms()),
+                         kMended.share),
+                kMovedElsewhere.doubt};
+            return true;
+          },
+          [](const auto&) { return false; }},
       effect);
 }
 

@@ -13,16 +13,6 @@ using model::Finding;
 using model::Fix;
 using model::Notice;
 
-std::optional<Notice> obstacle_to_replay(const Facts& facts) {
-  if (facts.origin == ledger::Origin::Samples) return Notice::SamplesNotReplayed;
-  if (!facts.costs_are_known()) return Notice::DeviceNotReplayed;
-  const bool few_will_do = facts.steady.window.length() >= threshold::kLongWindow ||
-                           facts.origin == ledger::Origin::Trace;
-  if (facts.steady.steps < (few_will_do ? threshold::kFewestLongSteps : threshold::kFewestSteps))
-    return Notice::TooFewStepsToReplay;
-  return std::nullopt;
-}
-
 // A rule's count of workers is a rough one. Where the replay agrees with its direction, the
 // replay's count takes its place.
 void refine(model::SetWorkers& workers, const Forecaster& forecaster) {
@@ -49,7 +39,8 @@ void attach_settings(Fix& fix, const Facts& facts) {
     };
     if (name.starts_with("loader.")
             ? std::ranges::none_of(facts.loaders, is_reached)
-            : name.starts_with("threads.torch") && !facts.setup.is_pytorch())
+            : (name.starts_with("threads.torch") || name.starts_with("model.")) &&
+                  !facts.setup.is_pytorch())
       return;
   }
   fix.set = std::move(set);
@@ -100,6 +91,16 @@ std::optional<model::Proposal> all_fixes_together(const std::vector<Finding>& fi
 }
 
 }  // namespace
+
+std::optional<Notice> obstacle_to_replay(const Facts& facts) {
+  if (facts.origin == ledger::Origin::Samples) return Notice::SamplesNotReplayed;
+  if (!facts.costs_are_known()) return Notice::DeviceNotReplayed;
+  const bool few_will_do = facts.steady.window.length() >= threshold::kLongWindow ||
+                           facts.origin == ledger::Origin::Trace;
+  if (facts.steady.steps < (few_will_do ? threshold::kFewestLongSteps : threshold::kFewestSteps))
+    return Notice::TooFewStepsToReplay;
+  return std::nullopt;
+}
 
 std::optional<model::Proposal> ceiling_of_all_fixes(const std::vector<Finding>& findings,
                                                     double step_ms) {

@@ -4,6 +4,9 @@
 
 namespace stoker::forecast {
 
+// Why the job cannot be replayed at all, if it cannot.
+std::optional<model::Notice> obstacle_to_replay(const Facts& facts);
+
 // For findings that a replay of one rank cannot show.
 std::optional<model::Proposal> ceiling_of_all_fixes(const std::vector<model::Finding>& findings,
                                                     double step_ms);

@@ -2,6 +2,7 @@
 
 #include "forecast/effects.h"
 #include "forecast/loader_plan.h"
+#include "forecast/model_time.h"
 #include "model/thresholds.h"
 #include "settings/settings.h"
 
@@ -23,6 +24,8 @@ Settings settings_of_fixes(const std::vector<model::Finding>& findings, bool kee
       Settings own = fix.set;
       std::erase_if(own, [&](const auto& entry) {
         return (keeps_results && changes_results({entry})) ||
+               (!with_loaders && settings::parse_key(entry.first).setting.is_for_model &&
+                entry.first != "cudnn.benchmark") ||
                (!with_loaders && entry.first.starts_with("loader.") &&
                 !entry.first.ends_with("pin_memory"));
       });
@@ -41,6 +44,39 @@ Settings with_best_loaders(Settings settings, const Forecaster& forecaster, bool
     if (replay.loaders[index]->kind == Loader::Kind::DataLoader)
       settings.merge(best_settings(forecaster, index, given, keeps_results));
   }
+  return settings;
+}
+
+// Adds each of the model's settings that is forecast to gain, once loading is out of the way.
+Settings with_best_for_model(Settings settings, const Forecaster& forecaster, bool keeps_results,
+                             std::initializer_list<std::string_view> left_out) {
+  const Facts& facts = forecaster.facts();
+  if (!facts.account || !facts.setup.is_pytorch()) return settings;
+  const auto precision = best_precision(facts);
+  const std::pair<std::string, std::string> choices[] = {
+      {"malloc.keep", "true"},
+      {"optimizer.fused", "true"},
+      {"model.precision",
+       precision && precision->type == model::NumberType::Bfloat16 ? "bf16" : ""},
+      {"model.channels_last", "true"},
+      {"cudnn.benchmark", "true"},
+      {"model.compile", "true"}};
+  const auto model_ms = [&](const Settings& given) {
+    const std::optional<Change> change = change_for(given, forecaster.replay());
+    return facts.account->ms - (change ? saved_in_model_ms(facts, change->model) : 0);
+  };
+  Settings chosen;
+  for (const auto& [key, value] : choices) {
+    if (value.empty() || std::ranges::count(left_out, key) > 0) continue;
+    Settings more = chosen;
+    more[key] = value;
+    // Compiling takes a trial's time as it does the job's, so it must promise more.
+    const double least =
+        key == "model.compile" ? threshold::kWorthCompiling : threshold::kWorthASetting;
+    if (!(keeps_results && changes_results(more)) && model_ms(chosen) >= least * model_ms(more))
+      chosen = std::move(more);
+  }
+  settings.merge(chosen);
   return settings;
 }
 
@@ -69,7 +105,15 @@ std::vector<model::Proposal> plan_trials(const std::vector<model::Finding>& find
   };
   for (const bool keeps_results : {false, true}) {
     if (forecaster != nullptr) {
-      Settings others = settings_of_fixes(findings, keeps_results, false);
+      const Settings plain = settings_of_fixes(findings, keeps_results, false);
+      Settings others = with_best_for_model(plain, *forecaster, keeps_results, {});
+      // In case one fails, or does not learn the same.
+      for (const Settings& fewer :
+           {with_best_for_model(plain, *forecaster, keeps_results, {"model.compile"}),
+            with_best_for_model(plain, *forecaster, keeps_results,
+                                {"model.compile", "model.precision"})}) {
+        if (fewer != others) add(with_best_loaders(fewer, *forecaster, keeps_results));
+      }
       Settings best = with_best_loaders(others, *forecaster, keeps_results);
       add(best);
       std::erase_if(best, [](const auto& entry) { return drops_workers({entry}); });

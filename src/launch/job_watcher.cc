@@ -9,6 +9,7 @@
 
 #include "base/secrets.h"
 #include "base/text.h"
+#include "launch/operator_notes.h"
 #include "launch/trace_files.h"
 #include "probe/host.h"
 #include "probe/processes.h"
@@ -199,6 +200,18 @@ void JobWatcher::drain(Watched& watched, bool final) {
     if (note.topic == "engine")
       watched.sampler.add_engine_thread(static_cast<int>(note.integer("thread").value_or(0)),
                                         static_cast<int>(note.integer("caller").value_or(0)));
+    if (note.topic == "context") {
+      watched.contexts.push_back(std::move(note));
+      continue;
+    }
+    if (note.topic == "survey") {
+      const std::string folder = rings_folder_.substr(0, rings_folder_.rfind('/'));
+      for (model::Note& group :
+           notes_on_operators(note, std::exchange(watched.contexts, {}), folder)) {
+        if (const auto place = group.place()) sources_.keep(*place, process.pid);
+        process.notes.push_back(std::move(group));
+      }
+    }
     if (note.topic == "python") process.python = note.text("version");
     if (const auto place = note.place()) sources_.keep(*place, process.pid);
     process.notes.push_back(std::move(note));

@@ -66,6 +66,7 @@ class JobWatcher {
     ProcessDetail detail;
     int waiting = 0;
     Nanos next_look_at_threads = 0;
+    std::vector<model::Note> contexts;  // Of a survey whose trace is still to come.
   };
 
   Watched& watch(int pid);

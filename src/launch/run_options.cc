@@ -26,6 +26,11 @@ RunOptions with_folder(RunOptions options, const RunFolder& folder) {
   options.hook_options["evidence"] = evidence;
   options.hook_options["trace_steps"] = std::to_string(options.trace_steps);
   if (options.stop_after_s) options.hook_options["stops_job"] = "1";
+  if (options.is_trial) options.hook_options["trial"] = "1";
+  // On a GPU the profiler leaves launches slower, which matters only to a job that goes on.
+  if (options.times_operators || options.stop_after_s || options.is_trial ||
+      options.trace_steps > 0)
+    options.hook_options["operators"] = options.times_operators.value_or(true) ? "1" : "0";
   if (options.keeps_nccl_logs) {
     make_folders(evidence);
     options.environment.merge(nccl_debug_variables(evidence));

@@ -17,6 +17,8 @@ struct RunOptions {
   double stop_grace_s = 120;
   std::optional<double> hang_after_s;
   int trace_steps = 0;
+  std::optional<bool> times_operators;  // If the user chose.
+  bool is_trial = false;
   bool keeps_nccl_logs = false;
   std::map<std::string, std::string> hook_options;
   std::map<std::string, std::string> environment;  // Set for the job.

@@ -38,6 +38,11 @@ void settle_exposure(Facts& facts) {
     facts.costs_are_ceilings = true;
     cap_by_idle_time(ledger, idle_ms);
   }
+  // Where no event met an idle device, events make part of a wait for it look idle.
+  const double in_waits_ms = exposed_ms(ledger.of(Work::DeviceWait));
+  ledger.change_each([share = std::min(ratio(idle_ms, in_waits_ms), 1.0)](Charge& charge) {
+    if (charge.work == Work::DeviceWait) charge.exposed_ms *= share;
+  });
   const double in_model_ms =
       exposed_ms(ledger.where([](const Charge& each) { return is_model_work(each.work); }));
   const double outside_ms = ledger.total(&Charge::exposed_ms) - in_model_ms;

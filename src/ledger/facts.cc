@@ -1,6 +1,7 @@
 #include "ledger/facts.h"
 
 #include "base/statistics.h"
+#include "ledger/account.h"
 #include "ledger/collectives.h"
 #include "model/thresholds.h"
 
@@ -86,6 +87,14 @@ Facts::Facts(Timeline timeline) : Timeline(std::move(timeline)), ledger(*this) {
   charge_collectives(*this);
   settle_exposure(*this);
   for (const Loader& loader : loaders) inputs.push_back(input_of(*this, loader));
+  account = account_of(*this);
+}
+
+std::optional<double> spare_memory(const Facts& facts) {
+  if (!facts.is_on_device()) return facts.machine.host.available_bytes;
+  const std::optional<model::GpuSummary>& gpu = facts.machine.gpu;
+  if (!gpu || !gpu->total_bytes || !gpu->used_bytes) return std::nullopt;
+  return *gpu->total_bytes - *gpu->used_bytes;
 }
 
 double Facts::explicit_share_of_gc() const {

@@ -31,6 +31,7 @@ struct Input {
 struct Facts : timeline::Timeline {
   Ledger ledger;
   std::vector<Input> inputs;  // One for each loader.
+  std::optional<model::Account> account;
   LoadingProfile gil_holders;
   LoadingProfile producers;         // The user's own threads and processes that the loop waits for.
   bool costs_are_ceilings = false;  // Only NVML says when the device was idle.
@@ -55,6 +56,9 @@ struct Facts : timeline::Timeline {
   // Whether garbage collection costs anything without that one.
   bool collects_often() const;
 };
+
+// The memory that the model's device still has free, if that is known.
+std::optional<double> spare_memory(const Facts& facts);
 
 // Where the loop waits for a thread or process of the job that is no loader's, charges the wait to
 // what that one is doing: saving, logging, or else making batches.

@@ -14,6 +14,36 @@ constexpr double kMostUnexplained = 0.20;  // Past this, a job cannot be called 
 constexpr double kMostIdleDevice = 0.50;
 constexpr double kMostIdleInTrace = 0.25;
 
+// Inside the model. Nothing on GPUs is measured: docs/model.md gives the reasons for those.
+constexpr double kModelProblem = 1.25;  // A speed-up.
+constexpr double kWorthASetting = 1.03;
+constexpr double kWorthCompiling = 1.15;
+constexpr double kWeightOfGeneralFix = 0.7;
+constexpr double kMostDrift = 1.3;  // Of the operators' speed, from the survey to the steady state.
+constexpr double kMostMisestimate = 4;
+constexpr double kUsualShareOfPeak = 0.6;
+constexpr double kUsualShareOfBandwidth = 0.75;
+constexpr double kUsualProductShare = 0.6;  // Of a model's time.
+constexpr double kShortestKernelMs = 0.003;
+constexpr double kBackwardTraffic = 1.5;  // These three are times the least memory traffic.
+constexpr double kUnfusedTraffic = 2.5;
+constexpr double kLayoutTraffic = 2;
+constexpr double kKernelsOfUpdate = 8;  // For each tensor.
+constexpr double kMisalignedSlowness = 3;
+constexpr double kPaddingInBuckets = 1.05;  // The length of a batch of like rows, over their mean.
+constexpr double kShortestText = 32;
+constexpr double kSparseRowCost = 8;  // Against a row of a dense update.
+constexpr double kManySmallCalls = 20;
+constexpr double kSmallOperatorMs = 0.02;
+constexpr double kLongestFaultMs = 0.004;
+constexpr double kFrequentRetries = 0.2;  // In a step.
+constexpr double kShareOfSearch = 0.8;    // In the time of a convolution that searches.
+constexpr double kLittleMemoryUsed = 0.25;
+constexpr double kMostMemoryUsed = 0.8;
+constexpr double kMostProductsPerTensor = 3;
+constexpr int kMostBatchGrowth = 16;
+constexpr std::size_t kMostStepsBeforeSurvey = 40;
+
 // The least evidence for a verdict: this many steady steps, or fewer that took long.
 constexpr int kFewestSteps = 5;
 constexpr int kFewestLongSteps = 2;

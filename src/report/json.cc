@@ -3,6 +3,7 @@
 #include <cmath>
 #include "report/forecasts.h"
 #include "report/json_text.h"
+#include "report/operators.h"
 #include "report/words/words.h"
 
 namespace stoker::report {
@@ -98,7 +99,8 @@ Json json(const model::StepSummary& steps) {
           {"median_ms", json(steps.median_ms)},
           {"source", kSources[static_cast<int>(steps.source)]},
           {"batches_per_step", json(steps.batches_per_step)},
-          {"samples_per_s", json(steps.samples_per_s)}};
+          {"samples_per_s", json(steps.samples_per_s)},
+          {"tokens_per_s", json(steps.tokens_per_s)}};
 }
 
 Json json(const model::LoaderSummary& loader) {
@@ -265,6 +267,7 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"warnings", describe(diagnosis.warnings)},
       {"counters", diagnosis.counters}};
   add_forecasts(diagnosis, report);
+  add_operators(diagnosis, report);
   return dump(report, 2) + "\n";
 }
 

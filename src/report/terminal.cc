@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "report/forecasts.h"
 #include "report/load_text.h"
+#include "report/operators.h"
 #include "report/words/words.h"
 
 namespace stoker::report {
@@ -74,6 +75,8 @@ void write_headline(Page& page, const Diagnosis& diagnosis) {
   if (diagnosis.reason) page.blank_line().write("  ");
   std::vector<std::string> figures = {format_ms(diagnosis.steps->mean_ms) + " per step",
                                       count_of(diagnosis.steps->count, "step")};
+  if (diagnosis.steps->tokens_per_s)
+    figures.push_back(format_number(*diagnosis.steps->tokens_per_s) + " tokens/s");
   if (diagnosis.steps->samples_per_s)
     figures.push_back(format_number(*diagnosis.steps->samples_per_s) + " samples/s");
   if (diagnosis.epoch) figures.push_back(format_duration(diagnosis.epoch->seconds) + " per epoch");
@@ -114,6 +117,31 @@ void write_ledger(Page& page, const Diagnosis& diagnosis) {
   }
 }
 
+// Only where the model is the matter.
+void write_operators(Page& page, const Diagnosis& diagnosis) {
+  constexpr std::size_t kMostKinds = 5;
+  const bool matters = diagnosis.findings.empty() || diagnosis.findings.front().is_forecast ||
+                       diagnosis.verdict == model::Verdict::Healthy;
+  if (!diagnosis.operators || !diagnosis.steps || !matters) return;
+  const model::OperatorSummary& summary = *diagnosis.operators;
+  std::string heading =
+      summary.is_estimated ? "In the model, estimated from its shapes" : "In the model";
+  if (summary.peak_share && summary.peak)
+    heading += fmt::format(", at {} of the peak of {}", format_percent(*summary.peak_share),
+                           summary.peak->device);
+  page.blank_line().write("  ").wrap(heading + ":", Ink::Dim).end_line();
+  const std::vector<KindRow> rows = time_by_kind(summary);
+  for (std::size_t i = 0; i < std::min(rows.size(), kMostKinds); ++i) {
+    const double share = ratio(rows[i].ms, diagnosis.steps->mean_ms);
+    if (share < kSmallestRowShare) break;
+    page.write(fmt::format("  {:<16} {:>8}  ", rows[i].name, format_ms(rows[i].ms)))
+        .write(bar(share), Ink::Green)
+        .write(fmt::format(" {:>4}", format_percent(share)))
+        .write(rows[i].type.empty() ? "" : "   " + rows[i].type, Ink::Dim)
+        .end_line();
+  }
+}
+
 std::string describe_ranks(const model::Finding& finding, int rank_count) {
   const std::vector<int>& ranks = finding.ranks;
   if (ranks.empty() || (rank_count == 1 && (finding.cost_ms || ranks.front() == 0) &&
@@ -137,9 +165,10 @@ void write_finding(Page& page, const model::Finding& finding, int number,
   page.end_line();
   if (finding.where) write_location(page.write("   "), *finding.where, diagnosis);
   // A small cost gets its line and no more, to keep the screen for what matters.
-  if (!is_problem && finding.where && finding.cost_ms) return;
+  if (!is_problem && finding.where && finding.cost_ms && !finding.is_forecast) return;
   for (const auto& evidence : finding.evidence)
-    page.write("   - ", Ink::Dim).wrap(describe(evidence), Ink::Dim).end_line();
+    if (is_problem || !finding.is_forecast)
+      page.write("   - ", Ink::Dim).wrap(describe(evidence), Ink::Dim).end_line();
   for (std::size_t i = 0; i < std::min(finding.fixes.size(), kMostFixes); ++i) {
     const model::Fix& fix = finding.fixes[i];
     const std::string gain = describe_gain(fix);
@@ -270,6 +299,7 @@ std::string to_terminal(const Diagnosis& diagnosis, Style style, const std::stri
   Page page(style);
   write_headline(page, diagnosis);
   if (diagnosis.steps) write_ledger(page, diagnosis);
+  write_operators(page, diagnosis);
   write_findings(page, diagnosis);
   write_forecasts(page, diagnosis);
   if (diagnosis.steps || diagnosis.trace) write_facts(page, diagnosis);

@@ -8,10 +8,12 @@ namespace stoker::rules {
 #define JOB_RULE(name) MaybeClaim name(const Facts& facts);
 #define LOADER_RULE(name) MaybeClaim name(const Facts& facts, const Input& input);
 #define WAIT_RULE LOADER_RULE
+#define MODEL_RULE JOB_RULE
 #include "rules/table.inc"
 #undef JOB_RULE
 #undef LOADER_RULE
 #undef WAIT_RULE
+#undef MODEL_RULE
 
 // What is said of a job in which nothing else is worth fixing.
 Finding model_bound(const Facts& facts);

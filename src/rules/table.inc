@@ -2,7 +2,8 @@
 // earlier has it, so a cause stands above its symptoms.
 //
 // JOB_RULE runs once, LOADER_RULE once for each loader, and WAIT_RULE for each loader whose wait
-// no rule above has explained.
+// no rule above has explained. A MODEL_RULE claims no time: it offers a change to the model, and
+// costs what that would save.
 
 // Overheads that the ledger counts as the model's time.
 JOB_RULE(python_in_graph)
@@ -37,6 +38,11 @@ WAIT_RULE(too_few_workers)
 WAIT_RULE(slow_item)
 JOB_RULE(slow_producer)
 
+// The model, where it holds the host up.
+JOB_RULE(emptied_cache)
+JOB_RULE(keeps_autotuning)
+JOB_RULE(tensor_by_tensor)
+
 // The loop. Slow code takes with it the garbage collections that it sets off.
 JOB_RULE(python_in_step)
 JOB_RULE(checkpoint_stall)
@@ -50,9 +56,23 @@ JOB_RULE(gc_pauses)
 JOB_RULE(op_on_cpu)
 JOB_RULE(slow_transfer)
 JOB_RULE(device_sync)
+JOB_RULE(small_batch)
 JOB_RULE(launch_bound)
 JOB_RULE(gpu_shared)
 JOB_RULE(gpu_throttled)
+
+// Inside the model.
+MODEL_RULE(padding_waste)
+MODEL_RULE(dense_embedding)
+MODEL_RULE(unfused_attention)
+MODEL_RULE(recomputation)
+MODEL_RULE(misaligned_shape)
+MODEL_RULE(slow_optimizer)
+MODEL_RULE(allocator_churn)
+MODEL_RULE(full_precision)
+MODEL_RULE(memory_layout)
+MODEL_RULE(unfused_kernels)
+MODEL_RULE(never_autotunes)
 
 // Notes, which claim no time.
 JOB_RULE(growing_workers)

@@ -2,6 +2,24 @@
 #include "settings/settings.h"
 
 namespace stoker::settings {
+namespace {
+
+Settings settings_for_model(const model::ChangeModel& change) {
+  using enum model::ChangeModel::How;
+  switch (change.how) {
+    case KeepMemory: return {{"malloc.keep", "true"}};
+    case ChannelsLast: return {{"model.channels_last", "true"}};
+    case Autotune: return {{"cudnn.benchmark", change.amount > 0 ? "true" : "false"}};
+    case Compile: return {{"model.compile", "true"}};
+    case FuseOptimizer: return {{"optimizer.fused", "true"}};
+    default: break;
+  }
+  if (change.type == model::NumberType::Bfloat16) return {{"model.precision", "bf16"}};
+  if (change.type == model::NumberType::Tf32) return {{"model.precision", "tf32"}};
+  return {};
+}
+
+}  // namespace
 
 Settings settings_for(const model::Action& action) {
   using namespace model;
@@ -35,7 +53,11 @@ Settings settings_for(const model::Action& action) {
           [&](const ShrinkThreadPools&) {
             settings = {{"threads.blas", "1"}, {"threads.opencv", "0"}};
           },
-          [&](Switch which) { settings = flip(which); }, [](const Edit&) {}},
+          [&](Switch which) { settings = flip(which); },
+          [&](const Edit& it) {
+            if (const auto* change = std::get_if<ChangeModel>(&it.effect))
+              settings = settings_for_model(*change);
+          }},
       action);
   return settings;
 }

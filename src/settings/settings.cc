@@ -45,6 +45,37 @@ const Setting kSettings[] = {
      Changes::Nothing,
      "torch.autograd.set_detect_anomaly({})"},
     {"debug.launch_blocking", {"false"}, 0, 0, Changes::Nothing, "unset CUDA_LAUNCH_BLOCKING"},
+    {"model.precision",
+     {"tf32", "bf16"},
+     0,
+     0,
+     Changes::Arithmetic,
+     "run the forward pass under torch.autocast(device_type, torch.bfloat16)",
+     true},
+    {"model.channels_last", kTrueOrFalse, 0, 0, Changes::Arithmetic,
+     "x = x.to(memory_format=torch.channels_last), for each batch", true},
+    {"model.compile", kTrueOrFalse, 0, 0, Changes::Arithmetic, "model.compile()", true},
+    {"optimizer.fused", kTrueOrFalse, 0, 0, Changes::Arithmetic, "make the optimizer with fused={}",
+     true},
+    {"cudnn.benchmark", kTrueOrFalse, 0, 0, Changes::Arithmetic,
+     "torch.backends.cudnn.benchmark = {}", true},
+    {"malloc.keep", kTrueOrFalse, 0, 0, Changes::Nothing,
+     "export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=68719476736", true},
+};
+
+// Where a value or a trainer library has an edit of its own.
+constexpr std::tuple<std::string_view, std::string_view, model::Style, std::string_view>
+    kOwnEdits[] = {
+        {"model.precision", "tf32", model::Style::Loop,
+         "torch.set_float32_matmul_precision(\"high\")"},
+        {"model.precision", "tf32", model::Style::Lightning,
+         "torch.set_float32_matmul_precision(\"high\")"},
+        {"model.precision", "tf32", model::Style::Trainer, "TrainingArguments(tf32=True)"},
+        {"model.precision", "bf16", model::Style::Lightning, "Trainer(precision=\"bf16-mixed\")"},
+        {"model.precision", "bf16", model::Style::Trainer, "TrainingArguments(bf16=True)"},
+        {"model.compile", "true", model::Style::Trainer, "TrainingArguments(torch_compile=True)"},
+        {"optimizer.fused", "true", model::Style::Trainer,
+         "TrainingArguments(optim=\"adamw_torch_fused\")"},
 };
 
 bool is_place(std::string_view text) {
@@ -134,7 +165,16 @@ bool changes_results(const Settings& settings) {
   });
 }
 
-std::string source_edit(std::string_view key, std::string_view value) {
+bool changes_arithmetic(const Settings& settings) {
+  return std::ranges::any_of(settings, [](const auto& entry) {
+    return parse_key(entry.first).setting.changes == Changes::Arithmetic;
+  });
+}
+
+std::string source_edit(std::string_view key, std::string_view value, model::Style style) {
+  for (const auto& [name, own_value, own_style, edit] : kOwnEdits) {
+    if (name == key && own_value == value && own_style == style) return std::string(edit);
+  }
   const std::string_view python = value == "true" ? "True" : value == "false" ? "False" : value;
   return fmt::format(fmt::runtime(parse_key(key).setting.edit), python);
 }

@@ -8,8 +8,7 @@
 
 // The settings that Stoker can forecast and apply. python/stoker/hook/apply_settings.py applies
 // them. Settings files hold these names, so none may be renamed or removed.
-#include "model/result/action.h"
-#include "model/result/forecasts.h"
+#include "model/result/diagnosis.h"
 
 namespace stoker::settings {
 
@@ -17,7 +16,7 @@ namespace stoker::settings {
 using model::Settings;
 
 // What a setting can do to the job's results.
-enum class Changes { Nothing, Rounding, DrawsAndOrder, LaterEpochs };
+enum class Changes { Nothing, Rounding, Arithmetic, DrawsAndOrder, LaterEpochs };
 
 struct Setting {
   std::string_view name;
@@ -26,6 +25,7 @@ struct Setting {
   int most = 0;
   Changes changes = Changes::Nothing;
   std::string_view edit;  // The same in the user's source, with {} for the value.
+  bool is_for_model = false;
 };
 
 std::span<const Setting> all_settings();
@@ -49,7 +49,10 @@ bool addresses(std::string_view loader, std::string_view file, int line);
 
 bool changes_results(const Settings& settings);
 bool drops_workers(const Settings& settings);
-std::string source_edit(std::string_view key, std::string_view value);
+// Whether a trial must show that the model still learns the same under them.
+bool changes_arithmetic(const Settings& settings);
+std::string source_edit(std::string_view key, std::string_view value,
+                        model::Style style = model::Style::Loop);
 
 // Empty if only the user can apply it.
 Settings settings_for(const model::Action& action);

@@ -43,7 +43,6 @@ struct Setup {
   bool is_free_threaded = false;
   int torch_threads = 0;
   std::optional<model::ModelSummary> model;
-  std::string weights_type;
 
   std::string visible_gpus;
   bool is_cpu_build = false;

@@ -4,6 +4,7 @@
 #include "attribution/work.h"
 #include "timeline/device_timeline.h"
 #include "timeline/loader.h"
+#include "timeline/operators/survey.h"
 #include "timeline/setup.h"
 #include "timeline/steady_state.h"
 
@@ -59,6 +60,8 @@ struct Timeline {
   Collectives collectives;
   Setup setup;
   Machine machine;
+  Survey survey;
+  bool has_ended = false;  // By itself, so that its steps are all that it takes.
 
   std::optional<model::TraceSummary> trace;
   std::optional<double> profiler_ms;  // What a profiler added to the step, where that is known.

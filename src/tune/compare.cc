@@ -11,6 +11,7 @@
 #include "launch/child.h"
 #include "report/words/words.h"
 #include "tune/comparison.h"
+#include "tune/loss_check.h"
 
 namespace stoker::tune {
 namespace {
@@ -81,6 +82,11 @@ Comparison compare_commands(const CompareOptions& options) {
         "{} was not set: {}", setting.key,
         setting.refusals.empty() ? "it met nothing to apply to" : setting.refusals.front()));
   }
+  if (settings::changes_arithmetic(options.settings) && options.sides[0] == options.sides[1]) {
+    std::string why =
+        why_losses_differ(comparison.runs[0].front().losses, comparison.runs[1].front().losses);
+    if (!why.empty()) comparison.warnings.push_back(std::move(why));
+  }
   for (const std::string& warning : trials.warnings()) comparison.warnings.push_back(warning);
   comparison.speedup = measured_speedup(pairs, Confidence::EveryLook);
   return comparison;
@@ -90,8 +96,9 @@ Comparison compare_commands(const CompareOptions& options) {
 
 int compare(const CompareOptions& options) {
   Comparison comparison = options.run ? compare_commands(options) : compare_recordings(options);
-  if (!comparison.runs[0].front().steps->samples_per_s ||
-      !comparison.runs[1].front().steps->samples_per_s)
+  if (std::ranges::any_of(comparison.runs, [](const auto& runs) {
+        return !runs.front().steps->samples_per_s && !runs.front().steps->tokens_per_s;
+      }))
     comparison.warnings.emplace_back(
         "samples were not counted, so this compares steps, which must be of one size");
   write_output("-",

@@ -47,6 +47,8 @@ Pace pace_of(const model::Diagnosis& diagnosis) {
   Pace pace{ratio(1000, diagnosis.steps->mean_ms), diagnosis.steps->samples_per_s,
             unevenness_of(diagnosis.charts.steps)};
   if (pace.samples_per_s) *pace.samples_per_s *= diagnosis.rank_count;
+  if (diagnosis.steps->tokens_per_s)
+    pace.tokens_per_s = *diagnosis.steps->tokens_per_s * diagnosis.rank_count;
   return pace;
 }
 
@@ -54,12 +56,22 @@ model::Speedup measured_speedup(const std::vector<Pair>& pairs, Confidence confi
   const bool has_samples = std::all_of(pairs.begin(), pairs.end(), [](const Pair& pair) {
     return pair.before.samples_per_s > 0 && pair.after.samples_per_s > 0;
   });
+  // Samples are counted exactly, and tokens from a few batches.
+  const bool by_tokens = std::ranges::all_of(pairs, [&](const Pair& pair) {
+    const double gain =
+        ratio(pair.after.tokens_per_s.value_or(0), pair.before.tokens_per_s.value_or(0));
+    const double lengths =
+        ratio(gain * pair.before.samples_per_s.value_or(0), pair.after.samples_per_s.value_or(0));
+    return gain > 0 && (!has_samples || std::max(lengths, 1 / lengths) > kSmallDifference);
+  });
   const double count = pairs.size();
   std::vector<double> logs;
   double prior_variance = 0;
   for (const auto& [before, after] : pairs) {
-    logs.push_back(std::log(has_samples ? *after.samples_per_s / *before.samples_per_s
-                                        : after.steps_per_s / before.steps_per_s));
+    logs.push_back(std::log(by_tokens
+                                ? after.tokens_per_s.value_or(0) / before.tokens_per_s.value_or(1)
+                            : has_samples ? *after.samples_per_s / *before.samples_per_s
+                                          : after.steps_per_s / before.steps_per_s));
     prior_variance += (std::pow(before.unevenness, 2) + std::pow(after.unevenness, 2)) / count;
   }
   const auto [mean, squares] = scatter_of(logs);

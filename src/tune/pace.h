@@ -12,6 +12,7 @@ struct Pace {
   std::optional<double> samples_per_s;
   // The standard deviation of the logarithm of its speed, as far as one run can show that.
   double unevenness = 0;
+  std::optional<double> tokens_per_s;
 };
 
 // The diagnosis must have steps.
@@ -28,7 +29,8 @@ enum class Confidence {
   EveryLook,  // 99.7%, since looking again after each pair gives chance more tries.
 };
 
-// In samples per second if every run has them, else in steps. A run is one observation: its steps
+// In tokens per second if the samples differ in length, else in samples or, failing those, steps.
+// A run is one observation: its steps
 // share whatever state the machine was in.
 model::Speedup measured_speedup(const std::vector<Pair>& pairs, Confidence confidence);
 

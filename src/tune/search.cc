@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "tune/loss_check.h"
 
 namespace stoker::tune {
 namespace {
 
-constexpr std::size_t kMostCandidates = 4;
+constexpr std::size_t kMostCandidates = 5;
 constexpr std::size_t kMostRounds = 6;
 // A machine's speed can swing by nearly 2x, so one pair proves only more than that.
 constexpr double kProofInOnePair = 2;
@@ -73,7 +74,10 @@ class Searcher {
       candidate.rejection = refusal;
       return std::nullopt;
     }
+    if (settings::changes_arithmetic(applied))
+      candidate.rejection = why_losses_differ(search_.baseline.losses, trial->diagnosis.losses);
     candidate.settings = std::move(applied);
+    if (!candidate.rejection.empty()) return std::nullopt;
     candidate.diagnosis = std::move(trial->diagnosis);
     return trial->pace;
   }

@@ -75,6 +75,7 @@ void limit_to_what_loading_sustains(const model::Diagnosis& diagnosis, Pace& pac
   if (excess < kUnsustainable) return;
   pace.steps_per_s /= excess;
   *pace.samples_per_s /= excess;
+  if (pace.tokens_per_s) *pace.tokens_per_s /= excess;
 }
 
 // Returns the job's own word on why it failed, if it did.

@@ -82,6 +82,7 @@ std::optional<Trial> Trials::run(const std::vector<std::string>& command,
 launch::RunOptions Trials::describe_job(const std::vector<std::string>& command,
                                         const Settings& settings, const std::string& kept) const {
   launch::RunOptions job{.command = command, .out = kept + "/run"};
+  job.is_trial = true;
   job.environment = kTrackersOff;
   job.environment["MLFLOW_TRACKING_URI"] = "file://" + kept + "/mlruns";
   // It would retry each file for many seconds before it turned to its cache.

@@ -88,6 +88,13 @@ std::vector<std::string> warnings_about(const Tuning& tuning, const TuneOptions&
 
 std::string place_of_edit(const std::string& name, const model::Diagnosis& baseline) {
   const settings::Key key = settings::parse_key(name);
+  for (const model::Finding& finding : baseline.findings) {
+    const auto sets_it = [&](const model::Fix& fix) { return fix.set.contains(name); };
+    if (name.starts_with("model.") && finding.where &&
+        std::ranges::any_of(finding.fixes, sets_it) &&
+        finding.cause != model::Cause::UnfusedKernels)
+      return fmt::format("{}:{}", file_name(finding.where->frame.file), finding.where->frame.line);
+  }
   if (!key.loader.empty() || !name.starts_with("loader.")) return key.loader;
   if (baseline.loaders.empty() || !baseline.loaders.front().where) return "";
   const model::Frame& frame = baseline.loaders.front().where->frame;
@@ -128,7 +135,8 @@ void fail_if_withdrawn(Trial& trial) {
 }
 
 std::string why_nothing_changes(const Search& search, bool keep_results) {
-  if (search.baseline.verdict == model::Verdict::Healthy) return "the job is healthy";
+  if (search.baseline.verdict == model::Verdict::Healthy && search.candidates.empty())
+    return "the job is healthy, and no setting is forecast to gain";
   const auto was_timed = [](const Candidate& each) { return each.rejection.empty(); };
   if (!search.candidates.empty() &&
       std::none_of(search.candidates.begin(), search.candidates.end(), was_timed)) {
@@ -154,7 +162,7 @@ Json tuning_as_json(const Tuning& tuning, const Trials& trials, const TuneOption
     const std::string changes = report::changes_made_by(key);
     edits.push_back({{"key", key},
                      {"where", place.empty() ? Json() : Json(place)},
-                     {"edit", settings::source_edit(key, value)},
+                     {"edit", settings::source_edit(key, value, tuning.search.baseline.trainer)},
                      {"also", further_edits(key, *winner)},
                      {"changes", changes.empty() ? Json() : Json(changes)}});
   }
@@ -173,6 +181,7 @@ Json tuning_as_json(const Tuning& tuning, const Trials& trials, const TuneOption
       {"speedup", report::speedup_as_json(winner != nullptr ? winner->speedup() : model::Speedup{},
                                           "measured")},
       {"changes_results", settings::changes_results(settings)},
+      {"losses_checked", settings::changes_arithmetic(settings)},
       {"reason",
        winner != nullptr ? Json() : Json(why_nothing_changes(tuning.search, options.keep_results))},
       {"file", tuning.file.empty() ? Json() : Json(tuning.file)},
@@ -206,7 +215,8 @@ std::string tuning_as_text(const Tuning& tuning, const Trials& trials, const Tun
       const std::string changes = report::changes_made_by(key);
       page.write(fmt::format("  {} = {}", key, value), Ink::Bold).end_line();
       page.write("    In the source: ", Ink::Dim)
-          .wrap(settings::source_edit(key, value) + (place.empty() ? "" : " at " + place))
+          .wrap(settings::source_edit(key, value, tuning.search.baseline.trainer) +
+                (place.empty() ? "" : " at " + place))
           .end_line();
       for (const std::string& edit : further_edits(key, *winner))
         page.write("    Also: ", Ink::Yellow).wrap(edit).end_line();
@@ -214,8 +224,15 @@ std::string tuning_as_text(const Tuning& tuning, const Trials& trials, const Tun
           .wrap(changes.empty() ? "no results" : changes)
           .end_line();
     }
-    page.blank_line()
-        .write("Next: ", Ink::Bold)
+    page.blank_line();
+    if (settings::changes_arithmetic(winner->settings))
+      page.write("Loss: ", Ink::Bold)
+          .wrap(fmt::format("the same, within its own spread, over the first {}",
+                            count_of(std::min(std::ssize(winner->diagnosis.losses),
+                                              std::ssize(tuning.search.baseline.losses)),
+                                     "batch")))
+          .end_line();
+    page.write("Next: ", Ink::Bold)
         .write(fmt::format("stoker run --settings {} -- {}", shell_quote(tuning.file),
                            command_to_paste(mask_secrets(options.command))))
         .end_line();

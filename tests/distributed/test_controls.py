@@ -57,6 +57,7 @@ def test_memory_logs_and_interface_reach_the_job(work):
     assert seen["NCCL_DEBUG_FILE"].startswith(f"{work.folder}/run/")
 
 
+@pytest.mark.slow
 def test_pytorch_is_capped_on_the_device_that_it_uses(work):
     job = work.torch_script(
         """
@@ -134,7 +135,8 @@ if __name__ == "__main__":
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 @pytest.mark.parametrize(
-    "launcher", ["torchrun", "fork", pytest.param("spawn", marks=pytest.mark.slow)]
+    "launcher",
+    ["fork", *(pytest.param(each, marks=pytest.mark.slow) for each in ("torchrun", "spawn"))],
 )
 def test_every_thread_of_ranks_and_workers_keeps_to_its_share(work, launcher):
     job = [*work.torch_script(MASKS), launcher]

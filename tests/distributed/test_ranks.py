@@ -59,12 +59,13 @@ def test_other_sound_jobs_are_not_flagged(work, planted):
     ("planted", "cause", "words"),
     [
         ("no-sampler", "unsharded-data", "same samples"),
-        pytest.param("own-seed", "unsharded-data", "whole data set", marks=slow),
-        pytest.param("too-many-shards", "unsharded-data", "no rank", marks=slow),
-        pytest.param("same-stream", "unsharded-data", "same samples", marks=slow),
-        pytest.param("stale", "stale-shuffle", "same order", marks=slow),
+        ("own-seed", "unsharded-data", "whole data set"),
+        ("too-many-shards", "unsharded-data", "no rank"),
+        ("same-stream", "unsharded-data", "same samples"),
+        ("stale", "stale-shuffle", "same order"),
     ],
 )
+@slow
 def test_a_sharding_fault_makes_the_job_faulty(work, planted, cause, words):
     report = run(work, torchrun(planted))[1]
     first = report["findings"][0]

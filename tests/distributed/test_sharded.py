@@ -26,7 +26,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.alone]
 )
 def test_reading_the_same_data_is_a_fault_only_between_replicas(work, layout, ranks, is_faulty):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
-    done = work.run([*launcher, f"--nproc-per-node={ranks}", JOB, layout, "no-sampler"], "--interface", "lo")
+    done = work.run(
+        [*launcher, f"--nproc-per-node={ranks}", JOB, layout, "no-sampler"], "--interface", "lo"
+    )
     assert done.returncode == 0, done.stderr
     report, stopwatch = work.report(), json.loads((work.folder / "stopwatch.json").read_text())
     assert ("unsharded-data" in causes(report)) == is_faulty

@@ -34,7 +34,21 @@ def test_resnet_without_workers_waits_for_data(work):
     assert 175 <= report["steps"]["mean_ms"] <= 178
     assert report["ledger_ms"]["data_wait"] == pytest.approx(69, abs=1)
     assert report["exposed_ms"]["data_wait"] == pytest.approx(59, abs=1)
-    assert causes(report) == ["too-few-workers"]
+    assert causes(report)[0] == "too-few-workers"
+
+
+def test_resnet_has_its_published_flops_and_runs_in_float32_on_a_v100(work):
+    report = work.report_on(CORPUS / "kineto/resnet50_workers4.pt.trace.json.gz")
+    # torchvision gives 4.09 billion multiplications for a picture's forward pass; there are 32.
+    assert report["model"]["flops_per_step"] == pytest.approx(32 * 3 * 2 * 4.09e9, rel=0.03)
+    assert causes(report) == ["full-precision"]
+    assert "torch.float16" in report["findings"][0]["fixes"][0]["summary"]
+
+
+def test_a_gpu_that_the_table_lacks_gets_no_peak(work):
+    report = work.report_on(CORPUS / "kineto/mi250_minitoy.json.gz")
+    assert report["operators"]
+    assert (report["model"]["peak"], report["model"]["peak_share"]) == (None, None)
 
 
 def test_resnet_with_four_workers_has_no_input_finding(work):

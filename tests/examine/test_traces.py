@@ -30,7 +30,10 @@ def test_a_trace_reads_alike_under_zstd(work):
     halves = data[: len(data) // 2], data[len(data) // 2 :]
     (work.folder / "t.json.zst").write_bytes(b"".join(map(zstandard.compress, halves)))
     packed, expected = work.report_on("t.json.zst"), work.report_on(plain)
-    assert [packed[key] for key in ("steps", "findings")] == [expected["steps"], expected["findings"]]
+    assert [packed[key] for key in ("steps", "findings")] == [
+        expected["steps"],
+        expected["findings"],
+    ]
 
 
 def test_a_perfetto_trace_is_named(work):

@@ -33,6 +33,7 @@ def test_events_are_sampled_never_waited_for_and_kept_out_of_captures(work):
     assert 30 < calls["record"] < 1500 * 2
 
 
+@pytest.mark.slow
 def test_a_job_on_the_cpu_makes_no_event_calls(work):
     report = work.diagnose(
         """

@@ -67,7 +67,9 @@ COMPILED = {
 }
 
 
-@pytest.mark.parametrize("compiled", COMPILED)
+@pytest.mark.parametrize(
+    "compiled", ["model", "whole step", pytest.param("loader and save too", marks=pytest.mark.slow)]
+)
 def test_torch_compile_makes_the_same_graphs_and_breaks(work, compiled):
     alone, watched = alone_and_watched(
         work,
@@ -132,6 +134,7 @@ def test_the_users_modules_are_not_hidden_by_the_hooks_imports(work):
     assert alone_and_watched(work, job)[0].stdout == "True True\n"
 
 
+@pytest.mark.slow
 def test_the_job_needs_no_stoker_in_its_environment(work):
     work.call([sys.executable, "-m", "venv", "--without-pip", "other"], check=True)
     site = work.call(

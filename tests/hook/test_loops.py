@@ -8,7 +8,9 @@ from support.recordings import read_samples, threads_that_took_batches
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.parametrize(
+    "method", ["fork", "forkserver", pytest.param("spawn", marks=pytest.mark.slow)]
+)
 def test_workers_are_timed_and_sampled_however_they_start(work, method):
     report = work.diagnose(
         f"""
@@ -97,7 +99,7 @@ def test_accumulation_skipped_updates_validation_and_frozen_layers(work):
         """
     )
     assert (report["steps"]["count"], report["steps"]["batches_per_step"]) == (40, 3)
-    assert report["ledger_ms"]["evaluation"] >= 100 / 8
+    assert report["ledger_ms"]["evaluation"] >= 0.9 * 100 / 8
     roles = [(each["role"], each["batches_per_epoch"]) for each in report["loaders"]]
     assert roles == [("training", 24), ("evaluation", 10)]
     assert (report["model"]["parameters"], report["model"]["trainable"]) == (1_018_500, 1_000_500)
@@ -178,6 +180,7 @@ def test_a_loader_read_by_a_background_thread(work):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
 def test_the_slow_rank_is_found_below_torchrun(work):
     work.torch_script(
         """

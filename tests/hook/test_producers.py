@@ -84,6 +84,7 @@ def test_a_thread_that_keeps_the_gil_is_named(work):
     assert finding["where"]["line"] == work.line_of("while not done")
 
 
+@pytest.mark.slow
 def test_evaluation_that_outweighs_training_is_noted_and_cheap_items_get_no_workers(work):
     report = work.diagnose(
         """
@@ -109,6 +110,7 @@ def test_evaluation_that_outweighs_training_is_noted_and_cheap_items_get_no_work
         ("subprocess.run([sys.executable, '-c', 'while True: pass'], timeout=5)", False),
     ],
 )
+@pytest.mark.slow
 def test_a_lone_loop_is_hung_only_if_nothing_in_the_job_works(work, ending, is_hung):
     job = work.torch_script(
         f"""

@@ -25,8 +25,7 @@ def assert_was_seen(outcome, folder):
     "name",
     [
         "slow_item_median_filter",
-        "worker_restart_short_epochs",
-        "healthy_gan",
+        *slow("worker_restart_short_epochs", "healthy_gan"),
         "device_python_in_step",
         *slow("slow_sampler_balanced", "checkpoint_stall_compressed", "logging_stall_histograms"),
         *slow("gc_pauses_explicit", "debug_mode_anomaly", "recompilation_shapes"),

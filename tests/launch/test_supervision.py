@@ -132,6 +132,7 @@ def test_an_interrupted_job_is_still_diagnosed(work, send, number):
     assert work.report()["steps"]["count"] >= 60
 
 
+@pytest.mark.slow
 def test_report_after_lets_the_job_go_on(work):
     process = work.start(work.torch_script(ENDLESS_TRAINING), "--report-after", "1")
     assert "per step" in next(line for line in process.stderr if line.startswith("stoker:"))

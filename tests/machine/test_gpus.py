@@ -31,6 +31,7 @@ def test_the_jobs_gpu_is_found_among_others(work):
     assert gpu["sm_percent"] == pytest.approx(gpu["busy_percent"] / 5, abs=2)
 
 
+@pytest.mark.slow
 def test_what_nvml_leaves_out_is_absent_and_the_share_under_mig_is_not_guessed(work):
     absent = {"total_bytes": None, "own_bytes": NOT_AVAILABLE, "milliwatts": None, "reasons": None}
     report = report_with(work, {"mig": 1, "host_pid_offset": 10**6, **absent})
@@ -40,6 +41,7 @@ def test_what_nvml_leaves_out_is_absent_and_the_share_under_mig_is_not_guessed(w
     assert "MIG" in str(report["not_measured"])
 
 
+@pytest.mark.slow
 def test_a_shared_gpu_whose_shares_are_unknown_is_not_called_healthy(work):
     report = report_with(work, {"foreign_pid": 1, "foreign_bytes": 1, "tells_shares": 0})
     assert report["verdict"] != "healthy"
@@ -48,6 +50,7 @@ def test_a_shared_gpu_whose_shares_are_unknown_is_not_called_healthy(work):
     ]
 
 
+@pytest.mark.slow
 def test_a_hung_driver_costs_only_its_readings(work):
     report = report_with(work, {"hangs_for_seconds": 600})
     assert (report["steps"]["count"] > 0, report["gpus"]) == (True, [])

@@ -39,6 +39,7 @@ def test_without_a_gpu_it_says_so_and_fails(work):
     assert (done.returncode, done.stdout[:13]) == (1, "No NVIDIA GPU")
 
 
+@pytest.mark.slow
 def test_it_scores_a_job_and_leaves_a_case_that_names_no_place(work):
     (work.folder / "jobs").mkdir()
     work.script(JOB, "jobs/slow.py")

@@ -38,7 +38,8 @@ After the fix: the model's own computing would set the pace
 Not in the step time: start-up 1.0 s, warm-up 0.1 s (3 steps)
 Fine: logging, garbage collection, host load
 Not measured: gpu (the model is on the CPU), data loading (the loop uses no
-              DataLoader)
+              DataLoader), the model's operators (only `stoker run` of this
+              version looks inside the model)
 Details: run/report.json
 )");
 }

@@ -67,7 +67,8 @@ TEST(SettingsFile, AnySettingsComeBackAsTheyWereWritten) {
     for (const settings::Setting& setting : settings::all_settings()) {
       if (random() % 2 == 0) continue;
       settings[settings::key_for_loader(setting.name, places[random() % places.size()])] =
-          setting.most == 0 ? "false" : std::to_string(1 + random() % setting.most);
+          setting.most == 0 ? std::string(setting.choices.back())
+                            : std::to_string(1 + random() % setting.most);
     }
     EXPECT_EQ(parse_settings(format_settings(settings, "a\nb"), "s"), settings);
   }

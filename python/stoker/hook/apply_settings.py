@@ -10,13 +10,14 @@ from time import monotonic
 from .core.channel import channel
 from .core.imports import when_imported
 from .core.options import options
-from .core.settings import note_applied, wanted
+from .core.settings import note_applied, refuse, wanted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _PREFIX = "set:"
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 
 
 def apply_settings() -> None:
@@ -40,6 +41,8 @@ def apply_settings() -> None:
         note_applied("gc.threshold")
     if "gc.collect_interval_s" in wanted:
         _ration_collections(int(wanted["gc.collect_interval_s"]))
+    if wanted.get("malloc.keep") == "true":
+        _keep_freed_memory()
     if "threads.opencv" in wanted:
         when_imported("cv2", _limit_opencv)
     # The adapter is imported once PyTorch is whole, and before it wraps anything.
@@ -53,6 +56,21 @@ def _note_room_for_batches() -> None:
         return
     if space.f_blocks:
         channel.note("shm", free_bytes=space.f_bavail * space.f_frsize)
+
+
+def _keep_freed_memory() -> None:
+    """glibc maps each large block afresh, and gives back the top of its heap."""
+    import ctypes
+
+    if any(
+        name in os.environ.get("LD_PRELOAD", "") for name in ("jemalloc", "tcmalloc", "mimalloc")
+    ):
+        refuse("malloc.keep", "the job uses another allocator than glibc's")
+    elif (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)) and mallopt(_M_MMAP_MAX, 0):
+        mallopt(_M_TRIM_THRESHOLD, -1)
+        note_applied("malloc.keep")
+    else:
+        refuse("malloc.keep", "the C library is not glibc")
 
 
 def _ration_collections(interval_s: int) -> None:

@@ -30,6 +30,7 @@ _SHORTEST_COLLECTION_NS = 50_000
 
 def start(folder: str) -> None:
     read_options(folder)
+    options["scratch"] = folder
     channel.connect(folder, outlives_recorder="changes_job" in options)
     channel.note("python", version=sys.version.split()[0])
     os.register_at_fork(after_in_child=guarded(channel.after_fork))

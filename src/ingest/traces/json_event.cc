@@ -66,6 +66,8 @@ void read_argument(ondemand::raw_json_string key, ondemand::value value, TraceEv
     event.shapes = list_of(value);
   } else if (is(key, "Input type")) {
     event.types = list_of(value);
+  } else if (is(key, "Sequence number")) {
+    event.sequence = parse_integer<std::uint32_t>(text_of(value)).value_or(-1) + 1;
   } else if (is(key, "step_num")) {
     event.has_step_number = true;
   }

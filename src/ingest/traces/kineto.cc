@@ -87,8 +87,8 @@ void KinetoEvents::add_operator(const TraceEvent& event, HostKind kind) {
   const bool names_an_operator = contains(event.name, "::") || contains(event.name, "Backward");
   if (event.category != "cpu_op" ? !names_an_operator : contains(event.name, "#"))
     kind = HostKind::Annotation;
-  builder_.add(kind, thread, event.name, event.time, stack_of(event.call_stack),
-               operands_of(event));
+  builder_.add(kind, thread, event.name, event.time, stack_of(event.call_stack), operands_of(event),
+               event.sequence);
 }
 
 bool KinetoEvents::add(const TraceEvent& event) {
@@ -112,7 +112,12 @@ bool KinetoEvents::add(const TraceEvent& event) {
   } else if (category == "gpu_memset" || category == "Memset") {
     add_to_device(model::DeviceKind::Fill);
   } else if (category == "python_function") {
-    if (const auto frame = frame_of(event.name))
+    static const Pattern module(R"(^nn\.Module: (\w+?)(?:_\d+)?$)");
+    if (const auto named =
+            event.name.starts_with("nn.") ? module.groups_in(event.name) : std::nullopt)
+      builder_.add(HostKind::Module, builder_.thread(event.process, event.thread), named->front(),
+                   event.time);
+    else if (const auto frame = frame_of(event.name))
       builder_.add(HostKind::Python, builder_.thread(event.process, event.thread), "", event.time,
                    *frame);
   } else {

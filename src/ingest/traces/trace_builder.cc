@@ -117,10 +117,11 @@ bool TraceBuilder::keeps_detail_at(Nanos start) {
 }
 
 void TraceBuilder::add(model::HostKind kind, std::uint16_t thread, std::string_view name,
-                       Interval time, std::uint32_t link, std::uint32_t operands) {
+                       Interval time, std::uint32_t link, std::uint32_t operands,
+                       std::uint32_t sequence) {
   if (keeps_detail_at(time.start))
-    trace_.host_events.push_back(
-        {time, intern(name, kind == model::HostKind::Annotation), link, thread, kind, operands});
+    trace_.host_events.push_back({time, intern(name, kind == model::HostKind::Annotation), link,
+                                  thread, kind, operands, sequence});
 }
 
 void TraceBuilder::add(DeviceKind kind, int device, std::uint16_t stream, std::string_view name,

@@ -24,7 +24,7 @@ class TraceBuilder {
   std::uint16_t thread(std::string_view process, std::string_view thread);
   void name_device(int device, std::string_view name);
   void add(model::HostKind kind, std::uint16_t thread, std::string_view name, Interval time,
-           std::uint32_t link = 0, std::uint32_t operands = 0);
+           std::uint32_t link = 0, std::uint32_t operands = 0, std::uint32_t sequence = 0);
   void add(model::DeviceKind kind, int device, std::uint16_t stream, std::string_view name,
            Interval time, std::uint32_t correlation, std::int64_t bytes);
 

@@ -25,6 +25,7 @@ struct TraceEvent {
   std::string_view types;
   std::optional<int> device;
   std::uint32_t correlation = 0;
+  std::uint32_t sequence = 0;
   std::int64_t bytes = 0;
   bool has_step_number = false;
 };

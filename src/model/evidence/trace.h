@@ -8,7 +8,7 @@
 
 #include "base/intervals.h"
 #include "model/evidence/device_use.h"
-#include "model/evidence/stacks.h"
+#include "model/evidence/operators.h"
 
 namespace stoker::model {
 
@@ -32,12 +32,6 @@ struct DeviceEvent {
   std::uint16_t stream = 0;  // Events on one stream run in order. It is not CUDA's number.
 };
 
-// One argument of an operator. One that is no tensor has no shape.
-struct Operand {
-  std::vector<std::int64_t> shape;
-  std::string type;  // As the framework names it, such as "c10::Half".
-};
-
 enum class HostKind : std::uint8_t {
   Operator,        // link: its Python stack, if the trace has one
   PlacedOperator,  // Known to run on the device, in a trace that shows no launches.
@@ -46,6 +40,7 @@ enum class HostKind : std::uint8_t {
   Runtime,         // A call to CUDA or HIP. link: the correlation
   Python,          // link: the function's frame
   Step,
+  Module,  // A call of an nn.Module, named by its class.
 };
 
 struct HostEvent {
@@ -55,6 +50,7 @@ struct HostEvent {
   std::uint16_t thread = 0;
   HostKind kind = HostKind::Operator;
   std::uint32_t operands = 0;
+  std::uint32_t sequence = 0;  // One more than its autograd node's number, if it has one.
 };
 
 // All the device events of one name.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/evidence/bucket.h"
+#include "model/evidence/operators.h"
 #include "model/result/advice.h"
 #include "model/result/observation.h"
 
@@ -81,8 +82,33 @@ struct CutDeviceTime {
 
 struct CutWaitForRanks {};
 
+struct ChangeModel {
+  // In the order in which several take effect.
+  enum class How {
+    KeepMemory,       // `amount` is the share of the time that goes.
+    CutPadding,       // The share of the length that is left.
+    SparseEmbedding,  // The share of the parameters that needs no update.
+    KeepActivations,
+    FuseAttention,
+    ChannelsLast,
+    AlignShapes,
+    Autotune,  // 1 to search, and 0 to stop.
+    Precision,
+    Compile,  // The milliseconds of compiling that fall to each step.
+    FuseByHand,
+    FuseOptimizer,
+  };
+  How how;
+  double amount = 0;
+  NumberType type = NumberType::Unknown;
+};
+
+struct LargerBatches {
+  int times = 1;
+};
+
 using Effect = std::variant<std::monostate, CutWork, CutLoading, ChangeLoader, ChangeHost,
-                            CutDeviceTime, CutWaitForRanks>;
+                            CutDeviceTime, CutWaitForRanks, ChangeModel, LargerBatches>;
 
 // A change that only the user can make.
 struct Edit {

@@ -44,6 +44,7 @@ struct StepSummary {
   StepSource source = StepSource::Optimizer;
   std::optional<double> batches_per_step;
   std::optional<double> samples_per_s;
+  std::optional<double> tokens_per_s;  // Without padding.
 };
 
 struct EpochProjection {
@@ -80,6 +81,31 @@ struct ModelSummary {
   std::vector<ParameterCount> modules;
 };
 
+// Per step.
+struct OperatorRow {
+  std::string name;
+  OperatorKind kind = OperatorKind::Other;
+  Bucket phase = Bucket::Forward;
+  NumberType type = NumberType::Unknown;
+  std::string module;
+  std::optional<Location> where;
+  double calls = 0;
+  double ms = 0;
+  std::optional<double> flops;
+  std::optional<double> bytes;
+};
+
+struct OperatorSummary {
+  bool is_estimated = false;
+  std::vector<OperatorRow> rows;  // The costliest first.
+  std::optional<Peak> peak;
+  std::optional<double> flops_per_step;
+  std::optional<double> peak_share;
+};
+
+// In whose terms advice is given. The sentences in report/words/advice.cc follow this order.
+enum class Style { Loop, Lightning, Trainer, Keras, Jax };
+
 // Over the steady state.
 struct HostSummary {
   std::optional<double> cores;  // Those that the job may use, within any quota.
@@ -110,7 +136,19 @@ struct HotLine {
 };
 
 // What was looked at and costs little.
-enum class Checked { DataLoading, Checkpoints, Logging, GpuClocks, GarbageCollection, HostLoad };
+enum class Checked {
+  DataLoading,
+  Checkpoints,
+  Logging,
+  GpuClocks,
+  GarbageCollection,
+  HostLoad,
+  Padding,
+  Precision,
+  Kernels,
+  Optimizer,
+  Allocation
+};
 
 struct JobSummary {
   std::vector<std::string> command;
@@ -162,6 +200,9 @@ struct Diagnosis {
 
   std::vector<LoaderSummary> loaders;
   std::optional<ModelSummary> model;
+  std::optional<OperatorSummary> operators;
+  Style trainer = Style::Loop;
+  std::vector<double> losses;  // The first ones, in a trial.
   std::optional<HostSummary> host;
   std::vector<ProcessSummary> processes;
   std::vector<HotLine> hot_lines;  // When there are no steps to divide the time by.

@@ -45,6 +45,7 @@ struct Finding {
   Impact impact = Impact::Note;
   std::optional<double> cost_ms;  // Per step. Absent for a fault, or if it cannot be measured.
   bool may_cost_more = false;     // Part of the cost cannot be measured, so there is no ceiling.
+  bool is_forecast = false;  // Its cost is what its fix would save, and it is graded by that gain.
   bool in_evaluation = false;
   std::vector<int> ranks;
 
@@ -66,7 +67,7 @@ struct Finding {
 
 Observation<Clue> clue_on(const GpuHolder& holder);
 
-// Faults first, then the costliest.
+// Faults first, then problems and then notes, each with the costliest first.
 void sort_findings(std::vector<Finding>& findings);
 
 }  // namespace stoker::model

@@ -76,6 +76,14 @@ enum class Form {
   LoopStandsStill,
   WaitForEndedRank,
   AllWaitAtOneLine,
+  ShareOfPadding,
+  DoublePrecision,
+  MathAttention,
+  TensorByTensor,
+  MisalignedSize,
+  EmptiesCache,
+  AllocationRetries,
+  NeverAutotunes,
   Count,
 };
 

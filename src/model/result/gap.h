@@ -24,6 +24,11 @@ enum class Gap {
   NoStacksInTrace,
   NoWorkersInTrace,
   Stragglers,
+  OperatorTimes,
+  SurveySkipped,
+  OperatorsOfFramework,
+  Padding,
+  Peak,
   Count,
 };
 

@@ -9,6 +9,7 @@ function headlineFigures() {
   const figures = [
     [millis(steps.mean_ms), report.rank_count > 1 ? `per step, on rank ${report.rank} of ${report.rank_count}` : "per step"],
     exposed && [percent(sum(Object.values(exposed)) / steps.mean_ms), "of it the device does no compute"],
+    steps.tokens_per_s && [number(steps.tokens_per_s), "tokens per second"],
     steps.samples_per_s && [number(steps.samples_per_s), "samples per second"],
     report.epoch_s && [duration(report.epoch_s), "per epoch, projected"],
     [number(steps.steady_count), steps.steady_count === 1 ? "step measured" : "steady steps measured"],
@@ -95,7 +96,7 @@ function drawPage() {
   fill(document.querySelector("main"), {}, [
     html(".top", {}, html("span.brand", {}, "Stoker"), html("code", {}, subject)),
     verdictSection(), report.findings.map(findingCard), forecastsSection(),
-    timeSection(), ranksSection(), flameSection(),
+    operatorsSection(), timeSection(), ranksSection(), flameSection(),
     linesSection(), devicesSection(), traceSection(), setupSection(), remarksSection(),
   ]);
   showTips();

@@ -112,7 +112,7 @@ function setupSection() {
       ["Collating", (loader) => or(loader.collate_ms, millis)],
       ["Top rate", (loader) => or(loader.top_samples_per_s, (rate) => `${number(rate)}/s`)],
     ], loaders),
-    model && table([
+    model?.parameters > 0 && table([
       ["Model", (part) => (part === model ? html("b", {}, part.name ?? "all") : part.name), "wide"],
       ["Parameters", (part) => number(part.parameters)],
       ["Trainable", (part) => number(part.trainable)],

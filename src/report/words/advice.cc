@@ -225,13 +225,6 @@ constexpr Words<Advice> kAdvice[] = {
      "Feed contiguous NumPy arrays of the placeholder's own type, not lists, and keep what does "
      "not change in variables."},
     {Advice::ReplaceFeeds, "Replace feed_dict with a tf.data iterator that prefetches."},
-    {Advice::TryAutocast,
-     "The weights are float32, and the code shows no mixed precision: try torch.autocast with "
-     "bfloat16."},
-    {Advice::FillGpu,
-     "Only {} of the GPU's SMs are active, and over half its memory is free: try a larger batch."},
-    {Advice::TryCompiling,
-     "The model is not compiled: try torch.compile(model), which fuses small kernels."},
     {Advice::SendTensors, "This pickles Python objects: send tensors, or do it once per epoch."},
     {Advice::NoSync, "Run all but the last batch of each update under model.no_sync()."},
     {Advice::CheckLink,
@@ -359,6 +352,91 @@ constexpr Words<Advice> kAdvice[] = {
     {Advice::SuspectUnseenRank,
      "Suspect a rank with no recording here, the network or a GPU: --nccl-debug keeps NCCL's log "
      "and dumps."},
+    // Inside the model. Five choices are for a plain loop, Lightning, the Trainer, Keras and JAX.
+    {Advice::PadToLongest,
+     "{Pad each batch only to its longest row, in the collate_fn.|Pad each batch only to its "
+     "longest row, in the collate_fn.|"
+     "Tokenise with padding=False, and give the Trainer "
+     "data_collator=DataCollatorWithPadding(tokenizer).|"
+     "Pad each batch only to its longest row, as tf.data's padded_batch does.|"
+     "Pad each batch to the next of a few fixed lengths, so that few shapes are compiled.}"},
+    {Advice::GroupByLength,
+     "{Batch rows of like length together, with a batch_sampler, and pad each batch to its "
+     "longest.|"
+     "Batch rows of like length together, with a batch_sampler, and pad each batch to its longest.|"
+     "Batch rows of like length together: in TrainingArguments, set "
+     "train_sampling_strategy=\"group_by_length\" (before Transformers 5, group_by_length=True).|"
+     "Batch rows of like length together, with tf.data's bucket_by_sequence_length.|"
+     "Batch rows of like length together, in a few buckets.}"},
+    {Advice::UseFloat32,
+     "{Keep the model and its inputs in float32. NumPy makes float64 unless told otherwise.|"
+     "Keep the model and its inputs in float32, with precision=\"32-true\" in the Trainer.|"
+     "Keep the model and its inputs in float32. NumPy makes float64 unless told otherwise.|"
+     "Use float32: keras.config.set_floatx(\"float32\"), and no dtype=\"float64\" in the layers.|"
+     "Use float32: switch jax_enable_x64 off, or cast the parameters and the inputs.}"},
+    {Advice::UseBfloat16,
+     "{Run this line|In the Trainer, set precision=\"bf16-mixed\"|In TrainingArguments, set "
+     "bf16=True|"
+     "Before building the model, call keras.mixed_precision.set_global_policy(\"mixed_bfloat16\")|"
+     "Cast the parameters and the inputs to jnp.bfloat16 inside the loss function}"
+     "[ under torch.autocast(\"{cpu|cuda}\", torch.bfloat16)]."},
+    {Advice::UseFloat16,
+     "{Scale the loss with a torch.amp.GradScaler, and run this line|In the Trainer, set "
+     "precision=\"16-mixed\"|In TrainingArguments, set fp16=True|"
+     "Before building the model, call keras.mixed_precision.set_global_policy(\"mixed_float16\")|"
+     "Cast the parameters and the inputs to jnp.float16 inside the loss function, and scale the "
+     "loss}"
+     "[ under torch.autocast(\"{cpu|cuda}\", torch.float16)]."},
+    {Advice::UseTf32,
+     "{Call torch.set_float32_matmul_precision(\"high\")|In TrainingArguments, set tf32=True}, "
+     "which keeps more digits."},
+    {Advice::UseChannelsLast,
+     "Convert the model and each batch with .to(memory_format=torch.channels_last)."},
+    {Advice::UseFusedAttention,
+     "{Call torch.nn.functional.scaled_dot_product_attention(q, k, v) instead|Make the model with "
+     "attn_implementation=\"sdpa\"}."},
+    {Advice::AllowFusedAttention,
+     "Give it what the fused kernels take: four-dimensional q, k and v of one head size, a mask "
+     "that needs no gradient, and no sdpa_kernel(SDPBackend.MATH)."},
+    {Advice::NoAttentionDropout,
+     "{Call torch.nn.functional.scaled_dot_product_attention instead, and set|Set} the attention's "
+     "dropout to 0, since the CPU's fused kernel has none. That regularises less."},
+    {Advice::NeedNoWeights, "Call it with need_weights=False."},
+    {Advice::Compile,
+     "{Compile the model, with model.compile()|Compile the network inside the LightningModule, "
+     "with its compile()|In TrainingArguments, set torch_compile=True||}."},
+    {Advice::FuseByHand,
+     "Replace the chain with one operator that PyTorch has, such as gelu, silu, layer_norm or "
+     "addcmul."},
+    {Advice::FuseOptimizer,
+     "{Make the optimizer with fused=True|In TrainingArguments, set optim=\"adamw_torch_fused\"}."},
+    {Advice::UseForeach,
+     "Handle them all in one call: torch._foreach_lerp_ for an average, clip_grad_norm_ for a "
+     "clip, or a torch.optim optimizer for an update."},
+    {Advice::UseSparseGradients,
+     "Make the table with sparse=True{, and give it to torch.optim.SparseAdam, apart from the "
+     "other parameters|, and give it no momentum or weight decay}. Rows that a step does not use "
+     "then stay as they are."},
+    {Advice::RoundSizeUp,
+     "Round {} up to {}{|; for a vocabulary, with "
+     "model.resize_token_embeddings(pad_to_multiple_of=64)}."},
+    {Advice::KeepActivations,
+     "{Call the block directly, without checkpointing|In TrainingArguments, set "
+     "gradient_checkpointing=False}."},
+    {Advice::KeepFreedMemory,
+     "Have malloc keep what is freed: export MALLOC_MMAP_MAX_=0 "
+     "MALLOC_TRIM_THRESHOLD_=68719476736. The job then stays at its peak size."},
+    {Advice::KeepCache, "Remove this call: PyTorch reuses cached memory without it."},
+    {Advice::ExpandSegments,
+     "Export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or use a slightly smaller batch."},
+    {Advice::SearchKernels,
+     "{Set torch.backends.cudnn.benchmark = True|In the Trainer, set benchmark=True}."},
+    {Advice::StopSearching,
+     "{Set torch.backends.cudnn.benchmark = False|In the Trainer, set benchmark=False}, or pad the "
+     "batches to a few shapes."},
+    {Advice::RaiseBatchSize,
+     "{Raise the batch size to |In TrainingArguments, set per_device_train_batch_size=}{}, and "
+     "retune the learning rate. The gain is in samples per second."},
 };
 static_assert(has_each_once(kAdvice));
 

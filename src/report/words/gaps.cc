@@ -40,6 +40,15 @@ constexpr GapWords kGaps[] = {
     {Gap::NoWorkersInTrace, "workers and host load",
      "a trace does not show them; `stoker run` does"},
     {Gap::Stragglers, "stragglers", "the traces do not hold the same collectives"},
+    {Gap::OperatorTimes, "the model's operators",
+     "{|their times are only estimated; }{only `stoker run` of this version looks inside the "
+     "model|the run ended before its tenth backward pass|--no-operators was given|add --operators "
+     "to time them|another profiler is in use|there are too many to profile|the profiler failed}"},
+    {Gap::SurveySkipped, "the model's operators", "{}"},
+    {Gap::OperatorsOfFramework, "the model's operators",
+     "outside PyTorch, only padding and precision are examined"},
+    {Gap::Padding, "padding", "no batch was seen in the host's memory"},
+    {Gap::Peak, "precision, and the share of the peak", "the table of GPUs lacks this one[, {}]"},
 };
 static_assert(has_each_once(kGaps));
 

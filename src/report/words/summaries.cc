@@ -20,6 +20,7 @@ std::string exception_of(const model::JobSummary& job) {
 std::string changes_made_by(const std::string& key) try {
   switch (settings::parse_key(key).setting.changes) {
     case settings::Changes::Rounding: return "rounding, since sums are split differently";
+    case settings::Changes::Arithmetic: return "rounding, and perhaps the draws of dropout";
     case settings::Changes::DrawsAndOrder:
       return "the data set's random draws, and sample order for an IterableDataset or to or from 0";
     case settings::Changes::LaterEpochs:
@@ -42,7 +43,8 @@ std::vector<std::string> describe(const std::vector<model::Checked>& fine) {
   names.reserve(fine.size());
   for (const model::Checked each : fine)
     names.push_back(
-        fill("{data loading|checkpoints|logging|GPU clocks|garbage collection|host load}",
+        fill("{data loading|checkpoints|logging|GPU clocks|garbage collection|host "
+             "load|padding|precision|the model's kernels|the optimizer|memory allocation}",
              model::Values(1, each)));
   return names;
 }

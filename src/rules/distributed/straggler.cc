@@ -121,7 +121,8 @@ RankWaits waits_among(Job job) {
   std::vector<const CollectiveTime*> times;
   for (const Rank& rank : job) times.push_back(&rank.collectives);
   RankWaits seen = compare_ranks(times);
-  RankWaits inferred = std::ranges::max(waits_by_own_causes(job), waits_by_compute(job), {}, &RankWaits::waiting_ms);
+  RankWaits inferred =
+      std::ranges::max(waits_by_own_causes(job), waits_by_compute(job), {}, &RankWaits::waiting_ms);
   inferred.transfer_ms = seen.transfer_ms;
   return !times.front()->is_exact && seen.waiting_ms < threshold::kMostly * inferred.waiting_ms
              ? inferred

@@ -81,23 +81,6 @@ void show_own_line(Finding& finding, const Facts& facts) {
     finding.show(Clue::BareLine, Ms{lines.front().ms}, facts.program.locate(*lines.front().user));
 }
 
-void suggest_for_gpu(Finding& finding, const Facts& facts, const GpuSummary& gpu) {
-  const auto lowers_precision = [](const Name& name) {
-    return name.is({"autocast", "bfloat16", "float16", ".half", "GradScaler",
-                    "set_float32_matmul_precision"}) ||
-           (name.is_assigned && name.is({"precision", "mixed_precision", "bf16", "fp16"}) &&
-            name.operand != "False");
-  };
-  if (facts.setup.weights_type == "torch.float32" &&
-      facts.program.lines_with(lowers_precision).empty())
-    finding.advise(Advice::TryAutocast, kChangesResults);
-  if (gpu.sm_percent.value_or(100) / 100 < threshold::kMostly &&
-      gpu.used_bytes.value_or(1) < threshold::kMostly * gpu.total_bytes.value_or(0))
-    finding.advise(Edit({Advice::FillGpu, Share{*gpu.sm_percent / 100}}), kChangesResults);
-  if (std::ranges::count(facts.spans, SpanKind::Compile, &Span::kind) == 0)
-    finding.advise(Advice::TryCompiling, kChangesResults);
-}
-
 }  // namespace
 
 Finding model_bound(const Facts& facts) {
@@ -107,8 +90,6 @@ Finding model_bound(const Facts& facts) {
   if (facts.setup.model) show_parameters(finding, *facts.setup.model);
   if (!facts.setup.is_pytorch()) return finding;
   if (!facts.costs_are_ceilings && !facts.has_whole_steps()) show_phases(finding, facts);
-  if (facts.machine.gpu && !facts.setup.weights_type.empty())
-    suggest_for_gpu(finding, facts, *facts.machine.gpu);
   if (facts.device) return finding;
   show_layers(finding, facts);
   show_own_line(finding, facts);

@@ -102,6 +102,10 @@ Timeline import_run(const model::Run& run, const attribution::Program& program,
       surplus > 0)
     timeline.collectives.erase(timeline.collectives.begin(),
                                timeline.collectives.begin() + surplus);
+  timeline.survey = read_survey(
+      process.notes, timeline.per_step(timeline.steady_spans(model::SpanKind::Backward).size()));
+  timeline.has_ended = run.ending && run.ending->exit_code == 0 && !run.ending->interrupted &&
+                       !run.ending->stopped_by_stoker && !run.beginning_skipped;
   timeline.loaders = read_loaders(run, process, timeline);
   cut_into_segments(timeline);
   return timeline;

@@ -156,7 +156,6 @@ Setup read_setup(const model::Run& run, const model::Process& process) {
   if (const Note* note = process.last_note_on("model")) setup.model = read_model(*note);
   if (const Note* note = process.last_note_on(run.attached ? "environment" : "trainer")) {
     setup.torch_threads = static_cast<int>(note->integer("threads").value_or(0));
-    setup.weights_type = note->text("dtype");
     setup.visible_gpus = note->text("visible_gpus");
     setup.is_cpu_build = note->integer("gpu_build") == 0;
     setup.is_free_threaded = note->integer("free_threaded") == 1;

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "model/thresholds.h"
+#include "timeline/operators/grouping.h"
+#include "timeline/operators/peaks.h"
 #include "timeline/traces/trace_summary.h"
 
 namespace stoker::timeline {
@@ -131,6 +133,20 @@ void add_batches(Loader loader, ImportedTrace& imported) {
   imported.timeline.loaders = {std::move(loader)};
 }
 
+Survey survey_of(const model::Trace& trace, Interval window, int steps) {
+  if (!trace.from_pytorch) return {};
+  Survey survey{.is_taken = true,
+                .untimed = std::nullopt,
+                .operators = group_operators(trace, window),
+                .gpu = trace.devices.empty() ? "" : trace.devices.front().name};
+  survey.peak = peak_of_gpu(survey.gpu);
+  for (model::OperatorGroup& group : survey.operators) {
+    for (double* amount : {&group.calls, &group.chained_calls, &group.ms, &group.layout_ms})
+      *amount /= steps;
+  }
+  return survey;
+}
+
 }  // namespace
 
 ImportedTrace import_trace(model::Trace& trace) {
@@ -164,6 +180,7 @@ ImportedTrace import_trace(model::Trace& trace) {
     timeline.device_name = "the GPU";
     timeline.device = time_devices(trace, operations, steps, host);
   }
+  timeline.survey = survey_of(trace, steps.window, count);
   timeline.trace = summarise_trace(trace, operations, steps, host, timeline.device);
   return imported;
 }

@@ -62,7 +62,8 @@ std::uint16_t main_thread_of(const model::Trace& trace, const std::vector<NameRo
                       : role.work == Work::LoaderWait    ? 2
                       : event.kind == HostKind::Operator ? 3
                                                          : 4;
-    if (event.kind != HostKind::Python && role.work != Work::Backward)
+    if (event.kind != HostKind::Python && event.kind != HostKind::Module &&
+        role.work != Work::Backward)
       ++claims[event.thread][claim];
   }
   return claims.empty() ? 0 : largest_first(claims).front().first;

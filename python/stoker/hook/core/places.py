@@ -15,7 +15,7 @@ HOOK_PACKAGE = __name__.removesuffix(".core.places")
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 
 
-def _is_users(frame: FrameType) -> bool:
+def is_users(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     return not (
         file.startswith((HOOK_FOLDER, _STANDARD_LIBRARY, "<frozen"))
@@ -32,7 +32,7 @@ def _describe(frame: FrameType, line: int | None) -> dict[str, Any]:
 
 def calling_place() -> dict[str, Any]:
     frame = sys._getframe().f_back
-    while frame is not None and not _is_users(frame):
+    while frame is not None and not is_users(frame):
         frame = frame.f_back
     return _describe(frame, frame.f_lineno) if frame else {}
 
@@ -40,7 +40,7 @@ def calling_place() -> dict[str, Any]:
 def raising_place(traceback: TracebackType | None) -> dict[str, Any]:
     place: dict[str, Any] = {}
     while traceback is not None:
-        if _is_users(traceback.tb_frame):
+        if is_users(traceback.tb_frame):
             place = _describe(traceback.tb_frame, traceback.tb_lineno)
         traceback = traceback.tb_next
     return place

@@ -26,6 +26,10 @@ def trace_stem() -> str:
     return f"{options['evidence']}/{os.uname().nodename}-{os.getpid()}"
 
 
+def runs_under_another_profiler() -> bool:
+    return any(name in os.environ for name in _OTHER_PROFILERS)
+
+
 class TraceWindow:
     """A subclass drives one profiler. Its failures cost the trace, and nothing else."""
 
@@ -102,7 +106,7 @@ class TraceWindow:
         long_enough = monotonic_ns() - self._since > _SETTLED_NS
         if self._steps <= (_SETTLED_LONG_STEPS if long_enough else _SETTLED_STEPS):
             return
-        if any(name in os.environ for name in _OTHER_PROFILERS):
+        if runs_under_another_profiler():
             self._end("skipped", "the job runs under another profiler")
             return
         self._thread, self._steps, self._since = get_ident(), 0, monotonic_ns()

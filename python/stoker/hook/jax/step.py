@@ -16,6 +16,7 @@ from ..core import events
 from ..core.channel import channel
 from ..core.graph_step import loaded, note_step, subject_of
 from ..core.guard import guarded
+from ..core.padding import Schedule, note_arrays
 from ..core.places import HOOK_FOLDER, calling_place
 from ..core.wrapping import observe
 from . import compile as jax_compile
@@ -25,9 +26,11 @@ from .trace import window
 
 _LOOPS = ("scan", "while")
 _SURVEYED_GRADIENTS = 12
+_MOST_FIELDS = 32
 
 _is_top_level = loaded("jax._src.core:trace_state_clean")
 _progress = Progress()
+_padding = Schedule()
 _trainers: dict[int, tuple[int, Any]] = {}  # By the function's id: its subject, and a reference.
 _models: dict[tuple[Any, ...], int] = {}
 
@@ -62,6 +65,8 @@ def install() -> None:
             exclude(HOOK_FOLDER)
     observe(loaded("jax._src.interpreters.ad"), "linearize", _before_gradient, _after_gradient)
     observe(loaded("jax._src.pjit"), "_run_python_pjit", _before_slow_call, _after_slow_call)
+    observe(loaded("jax._src.lax.lax:dot_general_p"), "bind", _before_product)
+    observe(loaded("jax._src.lax.convolution:conv_general_dilated_p"), "bind", _before_product)
     api = loaded("jax._src.api")
     if hasattr(getattr(api, "_post_hook_state", None), "get_global"):
         setting = api._post_hook_state
@@ -156,8 +161,31 @@ def _after_slow_call(token: tuple[Any, Any, int], result: Any, failed: bool) -> 
 
 
 @guarded
-def _after_fast_call(compiled: Any, _args: Any, _kwargs: Any, outputs: Any) -> None:
-    _after_call(getattr(compiled, "_fun", compiled), outputs)
+def _after_fast_call(compiled: Any, args: Any, kwargs: Any, outputs: Any) -> None:
+    function = getattr(compiled, "_fun", compiled)
+    _after_call(function, outputs)
+    if id(function) in _trainers:
+        _padding.pause -= 1
+        if _padding.pause < 0:
+            _padding.restart()
+            note_arrays([_on_host(each) for each in (*args, *kwargs.values())])
+
+
+def _on_host(value: Any) -> Any:
+    """Integers in the CPU's memory are read in place. Parameters, in their trees, are not."""
+    if type(value) is dict and len(value) < _MOST_FIELDS:
+        return {k: _on_host(v) for k, v in value.items() if type(v) is not dict}
+    if type(value).__name__ != "ArrayImpl" or value.dtype.kind not in "iub" or value.is_deleted():
+        return value
+    is_near = [each.platform for each in value.devices()] == ["cpu"] and value.is_ready()
+    return sys.modules["numpy"].asarray(value) if is_near else None
+
+
+def _before_product(args: tuple[Any, ...], _: Any) -> None:
+    if _Gradients.depth and _Gradients.taken < _SURVEYED_GRADIENTS and args:
+        types = [each.dtype for each in args[:2] if hasattr(each, "dtype")]
+        widest = max(types, key=lambda each: each.itemsize, default=None)
+        channel.note_once("computes", dtype=widest, **calling_place())
 
 
 def _after_call(function: Any, outputs: Any) -> None:

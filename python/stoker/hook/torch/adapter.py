@@ -12,8 +12,10 @@ from . import distributed as torch_distributed
 from . import fetch as torch_fetch
 from . import graphs as torch_graphs
 from . import loader as torch_loader
+from . import losses as torch_losses
 from . import model as torch_model
 from . import step as torch_step
+from . import survey as torch_survey
 from . import trace as torch_trace
 
 
@@ -26,5 +28,7 @@ def install(torch: Any) -> None:
     torch_fetch.install()
     torch_step.install()
     torch_trace.install()
+    torch_survey.install()
+    torch_losses.install()
     torch_distributed.install()
     when_imported("torch._dynamo", torch_compile.install)

@@ -14,6 +14,7 @@ from ..core.channel import channel
 from ..core.places import HOOK_PACKAGE, calling_place
 from .device import timer
 from .model import models
+from .survey import survey
 from .trace import window
 from .waits import WRAPPER_CODES
 from .wrapping import observe
@@ -67,6 +68,7 @@ def _mark_forward(*_: Any) -> bool:
 def _before_compile(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, int]:
     models.watches_weights = True
     window.unsettle()
+    survey.unsettle()
     timer.avoid_module_hooks()
     timer.before_rare_work()
     timer.suspended += 1

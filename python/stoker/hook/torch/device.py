@@ -83,6 +83,15 @@ class DeviceTimer:
         return self._device is not None
 
     @property
+    def device(self) -> int | None:
+        return self._device
+
+    @property
+    def is_on_device(self) -> bool:
+        """Even one that cannot be timed."""
+        return bool(self._device_name)
+
+    @property
     def compiler_is_in_use(self) -> bool:
         return not self._forward.allowed
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import weakref
-from collections import UserDict
 from collections.abc import Callable
 from time import monotonic_ns
 from typing import Any
@@ -13,22 +12,23 @@ from ..core.channel import channel
 from ..core.data_folder import data_folder
 from ..core.guard import give_up, guarded, hide_this_frame
 from ..core.imports import when_imported
+from ..core.padding import Schedule
 from ..core.places import calling_place
 from ..core.wrapping import replace
 from . import order as torch_order
+from .batches import as_plain_tensors, measure_padding, tensors_in
 from .device import timer
 from .length import batches_per_epoch
 from .model import models
 from .wrapping import is_tracing, observe, observed, torch
 
 _MOST_LOADERS = 1000
-_MOST_LEAVES = 1000
 
 _created_at: dict[int, dict[str, Any]] = {}
 _loader_ids: dict[tuple[Any, ...], int] = {}
 _batch_described: set[int] = set()
 _is_grad_enabled = torch.is_grad_enabled
-_as_plain_tensors = torch._C.DisableTorchFunction
+_padding = Schedule()
 
 
 def install() -> None:
@@ -191,6 +191,10 @@ def _after_batch(iterator: Any, start: int, batch: Any, failed: bool) -> None:
     if loader_id not in _batch_described and not failed:
         _batch_described.add(loader_id)
         _describe_batch(loader_id, batch)
+    _padding.pause -= 1
+    if _padding.pause < 0 and not flags:
+        _padding.restart()
+        measure_padding(batch, source="loader", id=loader_id)
     order = torch_order.installed and getattr(iterator, "_stoker_order", None)
     if order and not order.add(iterator, batch, failed):
         iterator._stoker_order = None
@@ -199,26 +203,12 @@ def _after_batch(iterator: Any, start: int, batch: Any, failed: bool) -> None:
 
 
 def _describe_batch(loader_id: int, batch: Any) -> None:
-    """Only built-in containers are opened, so that none of the user's code runs."""
-    pending, tensors, size, rows, device = [batch], 0, 0, None, None
-    for _ in range(_MOST_LEAVES):
-        if not pending:
-            break
-        value = pending.pop(0)
-        if isinstance(value, torch.Tensor):
-            tensors += 1
-            with _as_plain_tensors():
-                if not value.is_nested:
-                    size += value.numel() * value.element_size()
-                    if rows is None and value.dim():
-                        rows, device = value.shape[0], value.device
-        elif isinstance(value, UserDict):
-            pending.append(vars(value).get("data"))
-        elif isinstance(value, dict):
-            pending += dict.values(value)
-        elif type(value) in (list, tuple):
-            pending += value[:_MOST_LEAVES]
-    channel.note("batch", id=loader_id, tensors=tensors, bytes=size, rows=rows, device=device)
+    tensors = [each for _, each in tensors_in(batch)]
+    with as_plain_tensors():
+        plain = [each for each in tensors if not each.is_nested]
+        size = sum(each.numel() * each.element_size() for each in plain)
+        rows, device = next(((e.shape[0], e.device) for e in plain if e.dim()), (None, None))
+    channel.note("batch", id=loader_id, tensors=len(tensors), bytes=size, rows=rows, device=device)
 
 
 def _before_end(args: tuple[Any, ...], _: Any) -> tuple[int, int] | None:

@@ -111,7 +111,7 @@ class Models:
         self._watched_version = parameter._version
         return True
 
-    def _roots(self) -> list[Any]:
+    def roots(self) -> list[Any]:
         modules = [m for m in self._modules.values() if "_modules" in m.__dict__]
         inner = {id(child) for module in modules for _, child in _children(module)}
         roots = [_unwrapped(module) for module in modules if id(module) not in inner]
@@ -119,7 +119,7 @@ class Models:
         return [root for root in roots if not isinstance(root, torch.fx.GraphModule)] or roots
 
     def _survey(self) -> None:
-        roots = self._roots()
+        roots = self.roots()
         for root in roots:
             if any(map(_has_gradient, _parameters(root, set()))):
                 self._trained.add(id(root))

@@ -14,6 +14,14 @@ def install(torch: Any) -> None:
         from .loader_settings import install as loader_settings
 
         loader_settings.install(torch.utils.data.DataLoader)
+    if any(key.startswith(("model.", "cudnn.")) for key in wanted):
+        from . import model_settings
+
+        model_settings.install()
+    if wanted.get("optimizer.fused") == "true":
+        from . import fused_optimizer
+
+        fused_optimizer.install()
     if "threads.torch" in wanted:
         _hold_threads(torch, int(wanted["threads.torch"]))
     if "debug.anomaly_detection" in wanted:

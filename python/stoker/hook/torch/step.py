@@ -16,7 +16,10 @@ from .device import timer
 from .distributed import arrivals
 from .engine import engine
 from .graphs import capture
+from .losses import losses
 from .model import models
+from .model_facts import allocations
+from .survey import survey
 from .trace import window
 from .wrapping import backward_pass_id, is_tracing, observe, torch
 
@@ -90,7 +93,11 @@ def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Backward
     if window.wanted:
         # No labelled region is open here, as one is in an optimizer's hooks.
         window.before_gradient()
-    flags = _debug_flags()
+    if survey.wanted:
+        survey.before_backward(args[0])
+    if losses.wanted:
+        losses.add(args[0])
+    flags = 0 if survey.tracer else _debug_flags()
     if not kwargs.get("accumulate_grad", True):
         flags |= events.GRADIENT_ONLY
     if models.watches_weights and models.weights_changed():
@@ -129,6 +136,11 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     timer.after_work()
     if models.surveying and not failed:
         models.after_backward(accumulated=not flags & events.GRADIENT_ONLY)
+    if survey.wanted and not failed:
+        survey.after_backward()
+    allocations.pause -= 1
+    if allocations.pause < 0:
+        allocations.sample(timer.device)
 
 
 def _optimizer_id(optimizer: Any) -> int:
@@ -164,6 +176,8 @@ def _after_update(optimizer: Any, _args: Any = None, _kwargs: Any = None) -> Non
             timer.boundary()
         if window.wanted:
             window.after_update()
+        if survey.wanted:
+            survey.after_update(optimizer)
         if models.surveying:
             models.count_from_optimizer(optimizer)
     except Exception as error:

@@ -1,0 +1,67 @@
+"""Reads the tensors in a batch. Only built-in containers are opened, so no user's code runs."""
+
+from __future__ import annotations
+
+import sys
+from collections import UserDict, deque
+from types import SimpleNamespace
+from typing import Any
+
+from ..core.padding import note_padding
+from .wrapping import torch
+
+_MOST_LEAVES = 1000
+
+as_plain_tensors = torch._C.DisableTorchFunction
+
+
+def tensors_in(batch: Any) -> list[tuple[str, Any]]:
+    pending, tensors = deque([("", batch)]), []
+    for _ in range(_MOST_LEAVES):
+        if not pending:
+            break
+        name, value = pending.popleft()
+        if isinstance(value, torch.Tensor):
+            tensors.append((name, value))
+        elif isinstance(value, UserDict):
+            pending.append((name, vars(value).get("data")))
+        elif isinstance(value, dict):
+            pending += ((key if type(key) is str else "", each) for key, each in dict.items(value))
+        elif isinstance(value, tuple):
+            pending += ((name, each) for each in tuple.__getitem__(value, slice(_MOST_LEAVES)))
+        elif type(value) is list:
+            pending += ((name, each) for each in value[:_MOST_LEAVES])
+    return tensors
+
+
+def is_dense(tensor: Any) -> bool:
+    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    return is_plain and tensor.layout is torch.strided and not tensor.is_nested
+
+
+def _view(tensor: Any, numpy: Any) -> Any:
+    """Not `tensor.numpy()`, after which the tensor could no longer be resized."""
+    size = tensor.element_size()
+    interface = {
+        "version": 3,
+        "data": (tensor.data_ptr(), True),
+        "shape": tuple(tensor.shape),
+        "strides": tuple(size * each for each in tensor.stride()),
+        "typestr": f"<f{size}" if tensor.is_floating_point() and size > 1 else f"<i{size}",
+    }
+    return numpy.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def measure_padding(batch: Any, **fields: Any) -> None:
+    numpy = sys.modules.get("numpy")
+    if numpy is None or torch._C._are_functorch_transforms_active():
+        return
+    with as_plain_tensors():
+        tensors = [(name, each) for name, each in tensors_in(batch) if is_dense(each)]
+        readable = [
+            (name, _view(each, numpy))
+            for name, each in tensors
+            if each.device.type == "cpu" and each.numel() and not each.is_complex()
+        ]
+        largest = max((each.numel() for _, each in tensors), default=0)
+    note_padding(readable, largest, **fields)
