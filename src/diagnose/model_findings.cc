@@ -161,8 +161,10 @@ void add_model_findings(const Facts& facts, std::vector<Finding>& findings) {
     const double cost_ms =
         std::min(before_ms - steps.ms_with({change_of(finding)}), steps.unclaimed_ms);
     if (cost_ms < threshold::kWorthANote * facts.step_ms) continue;
+    // A model that is a small part of the job may be much improved, and still not matter.
+    const double alone_ms = forecast::saved_in_model_ms(facts, {change_of(finding)});
     const bool is_problem = before_ms >= threshold::kModelProblem * (before_ms - cost_ms) &&
-                            cost_ms >= threshold::kProblem * facts.step_ms;
+                            std::max(cost_ms, alone_ms) >= threshold::kProblem * facts.step_ms;
     finding.cost_ms = cost_ms;
     finding.is_forecast = true;
     finding.impact = is_problem ? Impact::Slowdown : Impact::Note;

@@ -23,6 +23,7 @@ def described(value):
 model, seen = Net(), set()
 optimizer = torch.optim.Adam(model.parameters())
 for x in torch.randn(30, 4, 3, 8, 8):
+    x = [nn.Identity()(x) for _ in range(100)][0]  # As a loader's transforms do.
     loss = learn(model, optimizer, x)
 print(sorted(map(str, seen)))
 twin = pickle.loads(pickle.dumps(copy.deepcopy(model)))

@@ -186,10 +186,12 @@ def _set_backends(device: Any) -> None:
         note_applied(_BENCHMARK)
 
 
+def _learns(module: Any) -> bool:
+    return any(each.requires_grad for each in module.parameters())
+
+
 def _adopt(module: Any) -> bool:
     parameters = list(module.parameters())
-    if not any(each.requires_grad for each in parameters):
-        return False
     _set_backends(parameters[0].device)
     keys = []
     for key, value in ((COMPILE, "true"), (PRECISION, "bf16"), (LAYOUT, "true")):
@@ -216,7 +218,8 @@ def install() -> None:
         nonlocal calls
         if is_tracing() or getattr(_state, "is_inside", False) or backward_pass_id() >= 0:
             return _call_impl(module, *args, **kwargs)
-        if module.training and torch.is_grad_enabled():
+        # Transforms are modules too, and a loader may call hundreds before the model's turn.
+        if module.training and torch.is_grad_enabled() and _learns(module):
             calls += 1
             if calls == _CALLS_SEARCHED:
                 torch.nn.Module._call_impl = _call_impl
