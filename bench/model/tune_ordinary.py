@@ -51,6 +51,9 @@ def gains_of(stoker, script, folder, options):
         for _ in range(options.rounds)
     ]
     gains = [[(each[side] or each[0]) / each[0] for each in rounds] for side in (1, 2)]
+    if not tuning["settings"]:
+        print(f"{script.stem} against itself: {gains[0]}")
+        gains[0] = [1.0]
     tuned, compiled = (
         f"{statistics.geometric_mean(each):.2f}x ({min(each):.2f} to {max(each):.2f})"
         for each in gains

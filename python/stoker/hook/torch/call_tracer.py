@@ -9,7 +9,6 @@ from time import monotonic_ns
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from ..core.guard import give_up
 from ..core.places import is_users
 from .module_facts import ModuleFacts
 from .wrapping import torch
@@ -41,11 +40,13 @@ class CallTracer:
         mark: Callable[[int | None], None],
         deadline: int,
         overrun: Callable[[], None],
+        fail: Callable[[Exception], None],
     ) -> None:
         """`mark` is given each new context's number, or None where operators do not matter."""
         self.contexts: dict[Context, int] = {Context(): 0}
         self.first_nodes: list[tuple[int, Context]] = []  # Of the autograd graph, in each context.
         self._facts, self._mark, self._deadline, self._overrun = facts, mark, deadline, overrun
+        self._fail = fail
         self._context = Context()
         self._marked: int | None = 0
         self._is_on = False
@@ -118,11 +119,6 @@ class CallTracer:
             return handler(frame)
         except Exception as error:
             self._fail(error)
-
-    def _fail(self, error: Exception) -> None:
-        if not isinstance(error, RecursionError):
-            give_up(error)
-        self._overrun()
 
     def _handler_for(self, frame: FrameType) -> Callable[[FrameType], Any] | None:
         file, name = frame.f_code.co_filename, frame.f_code.co_name

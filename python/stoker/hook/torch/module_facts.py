@@ -83,7 +83,7 @@ class ModuleFacts:
     def _see_batch(self, module: Any, inputs: Any, place: Place) -> None:
         with as_plain_tensors():
             shapes = [each.shape for _, each in tensors_in(inputs) if is_dense(each) and each.dim()]
-        if not shapes or next(iter(module._modules or module._parameters), None) is None:
+        if not shapes or not (len(module._modules) or len(module._parameters)):
             return
         self._first = self._first or (id(module), place)
         if self._first == (id(module), place):

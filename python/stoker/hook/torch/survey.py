@@ -71,7 +71,10 @@ class Survey:
                 channel.note_once("survey", state="wanted")
                 self._first_pass = monotonic_ns()
             if self._since and self._is_settled(self._passes):
-                self._start()
+                try:
+                    self._start()
+                except Exception as error:
+                    self._fail(error)
         elif get_ident() == self._thread:
             self._passes += 1
             is_whole = self._passes % max(len(self._optimizers), 1) == 0
@@ -99,7 +102,7 @@ class Survey:
         self._passes_wanted = min(max(fitting - fitting % 2, len(self._optimizers), 1), most)
         mark = self._profiler.mark if self._profiler else lambda _: None
         deadline = monotonic_ns() + 3 * _MOST_PASSES * pass_ns + _SETTLED_NS // 5
-        self.tracer = CallTracer(self._facts, mark, deadline, self.interrupt)
+        self.tracer = CallTracer(self._facts, mark, deadline, self.interrupt, self._fail)
         self.tracer.start()
 
     def _start_profiler(self) -> Profiler | None:
@@ -152,6 +155,11 @@ class Survey:
         self.wanted = False
         channel.note("survey", **fields)
         self._leave_out_its_time()
+
+    def _fail(self, error: Exception) -> None:
+        """It costs the survey, and nothing else that the hook sees."""
+        self._stop()
+        self._end(state="skipped", why=f"the look inside the model raised {type(error).__name__}")
 
     def _leave_out_its_time(self) -> None:
         if self._since:
