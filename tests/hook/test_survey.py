@@ -61,6 +61,22 @@ print(sys.gettrace(), sys._getframe().f_trace, "KINETO_LOG_LEVEL" in os.environ)
     assert "another profiler" in str(work.report()["not_measured"])
 
 
+def test_a_long_evaluation_in_its_midst_does_not_fill_the_memory(work):
+    job = work.torch_script(
+        MODEL
+        + """
+import resource
+train(11)
+before = resource.getrusage(0).ru_maxrss
+with torch.no_grad():
+    for _ in range(20_000):
+        model.head(torch.ones(1, 1024))
+print(resource.getrusage(0).ru_maxrss - before)
+"""
+    )
+    assert int(work.run(job).stdout.split()[-1]) < 200_000
+
+
 def noted(monkeypatch, **arrays):
     notes = []
     monkeypatch.setattr(padding.channel, "note", lambda _, **fields: notes.append(fields))

@@ -36,6 +36,7 @@ _ENOUGH_NS = 400_000_000
 _MOST_ATTEMPTS = 4
 # The profiler needs 5 kB for each event as it stops.
 _WANTED_EVENTS, _MOST_EVENTS = 12_000, 30_000
+_MOST_MARKS = 8000  # Of lines and modules, in case something long runs between two passes.
 _EVENTS_PER_NODE, _EVENTS_PER_PARAMETER = 10, 25
 
 
@@ -100,10 +101,17 @@ class Survey:
         most = 1 if self._attempts else _MOST_PASSES
         fitting = _WANTED_EVENTS // max(self._events, 1) if self._profiler else most
         self._passes_wanted = min(max(fitting - fitting % 2, len(self._optimizers), 1), most)
-        mark = self._profiler.mark if self._profiler else lambda _: None
         deadline = monotonic_ns() + 3 * _MOST_PASSES * pass_ns + _SETTLED_NS // 5
-        self.tracer = CallTracer(self._facts, mark, deadline, self.interrupt, self._fail)
+        self.tracer = CallTracer(self._facts, self._mark, deadline, self.interrupt, self._fail)
         self.tracer.start()
+
+    def _mark(self, context: int | None) -> None:
+        if self._profiler is None:
+            return
+        self._profiler.mark(context)
+        if self.tracer and len(self.tracer.first_nodes) > _MOST_MARKS:
+            self._why_untimed = "large" if self._attempts else None
+            self.interrupt()
 
     def _start_profiler(self) -> Profiler | None:
         wish = options.get("operators", "")
