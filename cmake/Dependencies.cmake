@@ -31,6 +31,7 @@ stoker_require(zstd PACKAGE libzstd-dev HEADER zstd.h LIBRARY zstd)
 stoker_require(simdjson PACKAGE libsimdjson-dev HEADER simdjson.h LIBRARY simdjson)
 stoker_require(protozero PACKAGE libprotozero-dev HEADER protozero/pbf_reader.hpp)
 stoker_require(boost_math PACKAGE libboost-math-dev HEADER boost/math/distributions/students_t.hpp)
+stoker_require(boost_crc PACKAGE libboost-dev HEADER boost/crc.hpp)
 stoker_require(toml PACKAGE libtomlplusplus-dev HEADER toml++/toml.h LIBRARY tomlplusplus)
 target_compile_definitions(deps::toml INTERFACE TOML_HEADER_ONLY=0 TOML_SHARED_LIB=1)
 

@@ -11,3 +11,14 @@ function(stoker_embed output base)
   file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
 endfunction()
+
+# stoker_embed_binary(USER TARGET OUTPUT) writes the bytes of TARGET's file to OUTPUT, as a list of
+# numbers, before USER is compiled.
+function(stoker_embed_binary user target output)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND sh -c "od -An -v -tu1 \"$0\" | sed 's/[0-9][0-9]*/&,/g' > \"$1\"" $<TARGET_FILE:${target}> ${output}
+    DEPENDS ${target}
+    VERBATIM)
+  target_sources(${user} PRIVATE ${output})
+endfunction()

@@ -17,7 +17,7 @@ TOOLS, STATIC, SOURCES = WORK / "tools", WORK / "static", WORK / "sources"
 
 TOOLCHAIN = ["gxx_linux-64=13", "sysroot_linux-64=2.28"]
 SHARED = "elfutils libdeflate libhwloc libjpeg-turbo libsndfile".split()
-SHARED += "libsqlite libutf8proc lz4-c zlib zstd".split()
+SHARED += "libsqlite libutf8proc libwebp-base lz4-c zlib zstd".split()
 FROM_SOURCE = "fmtlib highway libspng re2 simdjson xxhash".split()
 HEADERS = {
     "libboost1.74-dev": ["boost"],  # libboost-math-dev installs it, and has no headers or licence.

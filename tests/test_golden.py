@@ -42,7 +42,7 @@ def test_a_neighbour_that_nvml_does_not_list_is_named_and_not_priced():
 
 def test_the_cases_are_small_and_name_no_machine():
     files = [path for path in GOLDEN.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 15e6
+    assert sum(path.stat().st_size for path in files) < 70e3 * len(case_names())
     for path in files:
         content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
         assert not re.search(rb"/(home|root|Users|var/tmp|work)/", content), path

@@ -83,7 +83,8 @@ def test_the_hook_applies_the_settings_of_the_table():
     applied |= {
         f"loader.{name}" for name in re.findall(r"^    (\w+): (?:int|Any|bool)", layout, re.M)
     }
-    assert applied == table
+    assert applied | {"loader.native"} == table
+    assert 'keys.pop("native"' in hook
 
 
 def test_the_manual_and_the_schema_list_every_cause():

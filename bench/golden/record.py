@@ -20,6 +20,7 @@ sys.path += [
     str(BENCH.parent / "tests/stand_ins/site-packages"),
 ]
 
+import cases  # noqa: E402
 import framework_scoreboard  # noqa: E402
 import scoreboard  # noqa: E402
 import stand_in_gpus  # noqa: E402
@@ -139,6 +140,7 @@ def recorders():
         **{name: partial(scenario, name) for name in scoreboard.scenario_names()},
         **{name: partial(framework, name) for name in framework_scoreboard.scenario_names()},
         **{f"attached_{name}": partial(attached, name) for name in ATTACHED},
+        **{f"case_{name}": partial(cases.record, name) for name in cases.CASES},
         **{case_name("ranks_", each): partial(ranks, each) for each in RANKS},
         **{case_name("sharded_", each): partial(sharded, each) for each in SHARDED},
     }

@@ -63,7 +63,9 @@ def store_recording(name, run_folder, truth, cases=GOLDEN):
     scrub(recording)
     shutil.rmtree(cases / name, ignore_errors=True)
     (cases / name).mkdir(parents=True)
-    (cases / name / "run.stoker.xz").write_bytes(lzma.compress(recording.read_bytes()))
+    (cases / name / "run.stoker.xz").write_bytes(
+        lzma.compress(recording.read_bytes(), preset=9 | lzma.PRESET_EXTREME)
+    )
     write_truth(name, truth, cases)
 
 

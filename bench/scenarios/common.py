@@ -160,3 +160,19 @@ class Learner:
             self.step(x, y)
             if not self.clock.running():
                 break
+
+
+def plain_learner(period=1):
+    """A model in which there is nothing to fix, for faults that lie elsewhere."""
+    keep_freed_memory()
+    return Learner(_InBfloat16(*mlp()), Stopwatch(period))
+
+
+class _InBfloat16(nn.Sequential):
+    def forward(self, x):
+        with bfloat16():
+            return super().forward(x).float()
+
+
+def repeated(size=256):
+    return itertools.repeat(vectors(size).tensors)

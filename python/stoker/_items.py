@@ -3,7 +3,7 @@
 import functools
 import io
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,9 +118,25 @@ def _to_values(item: Any, names: Sequence[str] | None) -> dict[str, Value]:
 
 
 def fetch_item(dataset: Any, names: Sequence[str] | None, index: int) -> dict[str, Value]:
+    return item_values(lambda: dataset[index], names, index)
+
+
+def item_values(
+    get: Callable[[], Any], names: Sequence[str] | None, index: int
+) -> dict[str, Value]:
     try:
-        return _to_values(dataset[index], names)
+        return _to_values(get(), names)
     except Error as error:
         raise ItemError(f"item {index}: {error}", index) from error
     except Exception as error:
         raise ItemError(f"item {index}: {type(error).__name__}: {error}", index) from error
+
+
+def as_tuple(item: dict[str, Any]) -> tuple[Any, ...]:
+    """Undoes the flattening of a tuple whose parts may be dicts."""
+    parts: dict[str, Any] = {}
+    for name, value in item.items():
+        *outer, last = name.split(".")
+        functools.reduce(lambda inner, key: inner.setdefault(key, {}), outer, parts)[last] = value
+    names = sorted(parts, key=int) if all(name.isdecimal() for name in parts) else parts
+    return tuple(parts[name] for name in names)

@@ -14,6 +14,7 @@ _FREE_PEEKS_AT_A_FIXED_PLACE = 8
 class Position:
     epoch: int
     batch: int = 0
+    sampling: dict[str, Any] | None = None  # What it takes to replay a sampler up to here.
 
 
 class Pass:
@@ -21,7 +22,7 @@ class Pass:
 
     def __init__(self, start: Position) -> None:
         self.start = start
-        self.position = Position(start.epoch, start.batch)
+        self.position = Position(start.epoch, start.batch, start.sampling)
         self.counts = False
 
     @property

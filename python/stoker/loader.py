@@ -1,17 +1,21 @@
 """Batches from a pack or from loose files, built by native threads."""
 
+import dataclasses
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from stoker import _native
-from stoker._checks import one_of, seed_bits, whole_number
+from stoker._checks import byte_count, one_of, seed_bits, whole_number
 from stoker._classes import Classes
 from stoker._progress import Pass, Position, Progress
 from stoker._ranks import RollCall, checked_ranks, distributed_ranks, in_dataloader_worker
-from stoker._source import Path, Source, load_npy
+from stoker._sampling import SampledPass, Sampling
+from stoker._source import Opening, Source, load_npy
 from stoker._tensors import PinnedMemory, import_torch, wrapper_for
+from stoker.sources import Origin, Path
 from stoker.transforms import Transforms, describe, is_random
 
 _SHUFFLES = {False: "none", True: "global", "blocks": "blocks"}
@@ -22,7 +26,9 @@ class Loader:
     """Iterates over batches, each a dict of tensors, with lists for text.
 
     Args:
-        path: A pack, a folder, several folders that share keys, or a manifest.
+        path: A pack, a folder, several folders that share keys, a manifest, COCO annotations, or
+            tar shards or Parquet files by a pattern; a URL of a pack or of shards; or a Tokens,
+            a Subset or a Mix.
         shuffle: True for a global shuffle, new in each epoch; "blocks" for slow disks.
         seed: With the epoch, it decides the order and every random transform. By default it is
             drawn from PyTorch's generator, so torch.manual_seed governs it. It is 0 for ranks,
@@ -34,6 +40,12 @@ class Loader:
         pad_value: What fills a varying axis up to the batch's longest: one number, or by field.
         bucket_by: Makes batches in which this field is of like length, by sorting
             `bucket_batches` batches' worth of the shuffled samples at a time.
+        budget: With `bucket_by`, a batch takes as many samples as keep their number times the
+            longest one's length within this. A `batch_size` above 1 then limits their number.
+        sampler, batch_sampler: Any iterable of indices, or of lists of them. As in a DataLoader,
+            it alone decides the order and each rank's share.
+        channels_last: Lays pictures out with their channels side by side. A tensor keeps its
+            shape, in torch.channels_last; an array is (batch, height, width, 3).
         rank, world_size: By default those of torch.distributed, once it is initialised; every
             rank must then make each pass. With world_size=1, one rank reads everything.
         even: Gives all ranks the same number of batches, by repeating ("pad") or leaving out
@@ -44,12 +56,14 @@ class Loader:
         root: The folder that a manifest's paths start from.
         verify: Check a value's checksum when it is first read, or "always".
         classes: The names of the classes in the order of their numbers, such as another Loader's.
-        skip_unsupported: Leaves out samples in formats that Stoker does not read, such as WebP.
+        skip_unsupported: Leaves out samples in formats that Stoker does not read, such as TIFF.
+        cache, cache_bytes: The folder for what is fetched from an object store, and its limit.
+        storage_options: For fsspec, such as {"endpoint_url": ...} or {"anon": True}.
     """
 
     def __init__(
         self,
-        path: Path | Sequence[Path],
+        path: Origin,
         batch_size: int = 1,
         *,
         shuffle: bool | Literal["blocks"] = False,
@@ -68,12 +82,19 @@ class Loader:
         even: Literal["pad", "drop", "none"] = "pad",
         pin_memory: bool = False,
         prefetch: int = 2,
-        block_bytes: int = 8 << 20,
-        buffer_bytes: int = 512 << 20,
+        block_bytes: int | str = 8 << 20,
+        buffer_bytes: int | str = 512 << 20,
         root: Path | None = None,
         verify: Literal["once", "always"] = "once",
         classes: Classes | None = None,
         skip_unsupported: bool = False,
+        sampler: Iterable[int] | None = None,
+        batch_sampler: Iterable[Sequence[int]] | None = None,
+        budget: int | None = None,
+        channels_last: bool = False,
+        cache: Path | None = None,
+        cache_bytes: int | str = "10GB",
+        storage_options: Mapping[str, Any] | None = None,
     ) -> None:
         one_of("shuffle", shuffle, _SHUFFLES)
         one_of("even", even, ("pad", "drop", "none"))
@@ -86,38 +107,101 @@ class Loader:
         self.callback = callback
         self.pin_memory = pin_memory and _can_pin(framework)
         self._given_ranks = checked_ranks(rank, world_size)
+        self.sampler, self.batch_sampler = sampler, batch_sampler
+        self._sampling = None
+        if sampler is not None or batch_sampler is not None:
+            clashing = {
+                "shuffle": shuffle,
+                "bucket_by": bucket_by,
+                "world_size": world_size not in (None, 1),
+            }
+            self._sampling = self._sampling_from(clashing, bool(drop_last))
+        if budget is not None and (not bucket_by or drop_last):
+            raise ValueError(
+                "a budget needs bucket_by, to name the field that it counts, and no drop_last"
+            )
         self._transforms = describe(transforms)
         self._is_random = bool(shuffle) or is_random(self._transforms)
         self._given_seed = None if seed is None else seed_bits(seed)
         self._seeds: dict[int, int] = {}  # Drawn or loaded, by world size.
         # All that a saved position depends on, but for the ranks and the seed.
-        self._order = {
+        buffer_bytes = byte_count("buffer_bytes", buffer_bytes)
+        self._order: dict[str, Any] = {
             "batch_size": self.batch_size,
             "shuffle": _SHUFFLES[shuffle],
             "drop_last": bool(drop_last),
             "even": even,
             "bucket_by": bucket_by or "",
             "bucket_batches": whole_number("bucket_batches", bucket_batches, 1),
-            "block_bytes": whole_number("block_bytes", block_bytes, 1, 2**40),
-            "buffer_bytes": whole_number("buffer_bytes", buffer_bytes, 1, 2**50),
+            "block_bytes": byte_count("block_bytes", block_bytes, 2**40),
+            "buffer_bytes": buffer_bytes,
         }
-        self._source = Source(path, root, fields, verify, classes, skip_unsupported)
+        is_random_access = shuffle is True or self._sampling is not None
+        self._source = Source(
+            path,
+            Opening(
+                root,
+                fields,
+                verify,
+                classes,
+                skip_unsupported,
+                cache,
+                cache_bytes,
+                storage_options,
+                buffer_bytes,
+                is_random_access,
+            ),
+        )
         self._source.warn_of_notes()
         self.fields = list(self._source.kinds)
         self.classes = list(self._source.classes)
-        self.samples = self._source.native.size()
+        self.samples = sum(quota for _, quota in self._source.mixture) or self._source.size
         if not isinstance(pad_value, Mapping):
             pad_value = dict.fromkeys(self.fields if pad_value else (), pad_value)
-        self._building = {
+        self._building: dict[str, Any] = {
             "threads": self.threads,
             "gives_lengths": True,
+            "channels_last": bool(channels_last),
             "prefetch": whole_number("prefetch", prefetch, 0, 2**16),
             "pad_values": {name: float(value) for name, value in pad_value.items()},
         }
+        self._settle_order(budget)
         self._pipelines: dict[tuple[int, int, int], _native.Pipeline] = {}
         self._pipeline(self._given_seed or 0)
         self._progress = Progress()
         self._made_in = os.getpid()
+
+    def _sampling_from(self, clashing: dict[str, Any], drop_last: bool) -> Sampling:
+        if self.batch_sampler is not None:
+            clashing |= {
+                "sampler": self.sampler is not None,
+                "batch_size": self.batch_size > 1,
+                "drop_last": drop_last,
+            }
+        for name in filter(clashing.get, clashing):
+            raise ValueError(f"the sampler decides which samples come when, so leave out {name}")
+        self._given_ranks = (0, 1)
+        if self.sampler is not None:
+            return Sampling(self.sampler, self.batch_size, drop_last)
+        return Sampling(self.batch_sampler, None, False)
+
+    def _settle_order(self, budget: int | None) -> None:
+        source, field = self._source, self._order["bucket_by"]
+        if source.mixture:
+            if self._order["shuffle"] != "global" or budget is not None:
+                raise ValueError("a Mix with weights needs shuffle=True, and no budget")
+            self._building["mixture"] = source.mixture
+            self._order["mix"] = [quota for _, quota in source.mixture]
+        if source.subset is not None:
+            self._building["subset"] = source.subset.tobytes()
+            self._order["subset_checksum"] = zlib.crc32(self._building["subset"])
+        if self._sampling is not None:
+            self._order["is_sampled"] = True
+        if budget is not None:
+            self._order["budget"] = whole_number("budget", budget, 1, 2**62)
+        if field and (budget is not None or not source.native.has_weights()):
+            measuring = _native.Pipeline(source.native, self._transforms, {"threads": self.threads})
+            self._building["lengths"] = measuring.measure(field)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_pipelines": {}}
@@ -156,6 +240,8 @@ class Loader:
 
     def __len__(self) -> int:
         """The batches that this rank gets in a whole epoch."""
+        if self._sampling is not None:
+            return len(self._sampling)
         return self._pipeline(self._given_seed or 0).batches()
 
     def __iter__(self) -> "LoaderIterator":
@@ -199,7 +285,11 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Picks the order of the next pass. A position just loaded for that epoch is kept."""
         epoch, coming = whole_number("epoch", epoch, 0, 2**62), self._progress.next
-        self._progress.move_to(Position(epoch, coming.batch if epoch == coming.epoch else 0))
+        self._progress.move_to(
+            dataclasses.replace(coming) if epoch == coming.epoch else Position(epoch)
+        )
+        if self._sampling is not None:
+            self._sampling.set_epoch(epoch)
 
     def _order_state(self) -> dict[str, Any]:
         return {**self._order, "samples": self.samples, "world_size": self.world_size}
@@ -207,12 +297,16 @@ class Loader:
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch handed out. One rank's state serves them all."""
         place, seed = self._progress.place(), self._seed()
-        return {"epoch": place.epoch, "batch": place.batch, "seed": seed, **self._order_state()}
+        state = {"epoch": place.epoch, "batch": place.batch, "seed": seed, **self._order_state()}
+        if self._sampling is not None:
+            state["sampling"] = place.sampling or self._sampling.state()
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """The next pass goes on from there, with the same samples and the same random draws."""
         given_seed = {} if self._given_seed is None else {"seed": self._given_seed}
-        for name, value in (self._order_state() | given_seed).items():
+        optional = dict.fromkeys(("mix", "subset_checksum", "is_sampled", "budget"))
+        for name, value in (optional | self._order_state() | given_seed).items():
             if state.get(name) != value:
                 raise ValueError(
                     f"the state was saved with {name}={state.get(name)!r} and this Loader has "
@@ -221,7 +315,11 @@ class Loader:
         epoch = whole_number("epoch", state["epoch"], 0, 2**62)
         batch = whole_number("batch", state["batch"], 0, 2**62)
         self._seeds[self.world_size] = seed_bits(state["seed"])
-        self._progress.move_to(Position(epoch, min(batch, len(self))))
+        self._progress.move_to(
+            Position(epoch, min(batch, len(self)))
+            if self._sampling is None
+            else Position(epoch, batch, state["sampling"])
+        )
 
 
 class LoaderIterator:
@@ -232,8 +330,15 @@ class LoaderIterator:
         self._pass = this_pass
         self._position = this_pass.position
         self._roll_call: RollCall | None = None
+        # The sampler draws first, so that it gives the order that it would give by itself.
+        self._sampled = (
+            None
+            if loader._sampling is None
+            else SampledPass(loader._sampling, loader._source, self._position)
+        )
         self._pipeline = loader._pipeline(loader._seed())
-        self._end = self._pipeline.batches()
+        self._end = self._sampled.end if self._sampled else self._pipeline.batches()
+        self._interleaved = self._pipeline.interleaved() if loader.framework == "torch" else []
         self._pinned = PinnedMemory() if loader.pin_memory else None
         self._wrap = self._pinned.wrap if self._pinned else wrapper_for(loader.framework)
         self._epoch: _native.Epoch | None = self._start()
@@ -241,13 +346,15 @@ class LoaderIterator:
     def _start(self) -> _native.Epoch:
         self._process = os.getpid()
         position = self._position
+        if self._sampled:
+            return self._sampled.start(self._pipeline, position, self._pinned is not None)
         return self._pipeline.epoch(position.epoch, position.batch, self._pinned is not None)
 
     def __iter__(self) -> "LoaderIterator":
         return self
 
     def __len__(self) -> int:
-        return self._end
+        return len(self.loader) if self._sampled else self._end
 
     def _keep_count(self) -> None:
         loader, counted = self.loader, self._pass.counts
@@ -263,6 +370,10 @@ class LoaderIterator:
         loader, epoch = self.loader, self._epoch
         if epoch is None:
             raise StopIteration
+        if self._sampled and self._position.batch == self._end:
+            self._sampled.read_ahead()
+            self._end = self._sampled.end
+            epoch = self._epoch = self._start()
         self._keep_count()
         if self._position.batch >= self._end:
             self._epoch = None
@@ -272,10 +383,14 @@ class LoaderIterator:
         if self._pinned:
             self._pinned.supply(epoch)
         epoch.wait()
+        if self._sampled:
+            self._sampled.count(self._position)
         self._position.batch += 1
         batch = epoch.take(self._wrap)
         for name in loader._source.npy_fields:
             batch[name] = [load_npy(file) for file in batch[name]]
+        for name in self._interleaved:
+            batch[name] = batch[name].permute(0, 3, 1, 2)
         if loader.callback is None:
             return batch
         try:

@@ -15,8 +15,9 @@ from stoker._native import Error
 from stoker._probe import Fetch, probe
 from stoker._receipts import Receipts
 from stoker._shards import Difference, Shards
-from stoker._source import Path
+from stoker._spool import Spool, is_map_style
 from stoker._workers import Count, NeedsOneProcess, run_tasks
+from stoker.sources import Path
 
 _ITEMS_COMPARED_HERE = 64
 
@@ -33,11 +34,12 @@ def pack(
     copies: int = 1,
     seed: int = 0,
 ) -> None:
-    """Stores every item of a map-style data set. Called again, it resumes.
+    """Stores every item of a data set, or of any iterable. Called again, it resumes.
 
     Before the pack is finished, every item is fetched again and compared with what was stored.
     A pack that is finished already is compared too: it is kept if equal, and an error if not.
     Processes that call it with the same arguments share the work, and all return when it is done.
+    An iterable is read once, by this process, into a scratch file beside the pack.
 
     Args:
         dataset: Its items are dicts or tuples of tensors, arrays, numbers, text or PIL images.
@@ -48,22 +50,36 @@ def pack(
         shuffle, copies, seed: Store the items in random order, in as many orders as `copies`.
     """
     workers = whole_number("workers", workers, 0, 1024)
-    if not hasattr(dataset, "__len__") or not hasattr(dataset, "__getitem__"):
-        raise TypeError("stoker.pack needs a map-style data set, with __len__ and __getitem__")
-    if len(dataset) == 0:
-        raise Error("the data set is empty")
-    fetch = functools.partial(fetch_item, dataset, names)
     classes = getattr(dataset, "classes", None)
     by_field = [] if isinstance(codec, str) else [f"{name}={one}" for name, one in codec.items()]
     settings = {
-        "samples": len(dataset),
         "classes": [str(name) for name in classes] if isinstance(classes, list) else [],
         "codecs": [codec] if isinstance(codec, str) else by_field,
         "shuffle": bool(shuffle),
         "copies": whole_number("copies", copies, 1, 1000),
         "seed": seed_bits(seed),
     }
-    start = functools.partial(_Packing, fetch, path, settings, allow_random, seed)
+    if is_map_style(dataset):
+        fetch = functools.partial(fetch_item, dataset, names)
+        return _store(fetch, len(dataset), path, settings, workers, allow_random, seed)
+    with contextlib.closing(Spool(dataset, names, path, allow_random)) as spool:
+        return _store(spool.fetch, len(spool), path, settings, 0, False, seed)
+
+
+def _store(
+    fetch: Fetch,
+    samples: int,
+    path: Path,
+    settings: dict[str, Any],
+    workers: int,
+    allow_random: bool,
+    seed: int,
+) -> None:
+    if samples == 0:
+        raise Error("the data set is empty")
+    start = functools.partial(
+        _Packing, fetch, path, settings | {"samples": samples}, allow_random, seed
+    )
     with _generators.restored_afterwards():
         try:
             return start(workers).run()
@@ -71,7 +87,7 @@ def pack(
             reason, failed_item = str(error), error.failed_item
         if failed_item is not None:
             fetch(failed_item)  # If it fails here too, the workers are not the cause.
-        warnings.warn(f"stoker: packing goes on without workers, since {reason}", stacklevel=2)
+        warnings.warn(f"stoker: packing goes on without workers, since {reason}", stacklevel=3)
         start(0).run()
 
 
@@ -131,7 +147,7 @@ class _Packing:
                 "compared with the data set, since no seed repeats them: "
                 f"{', '.join(sorted(self._shards.uncompared_fields))}. If their source has "
                 "changed, remove the pack and call again",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _progress(self, verb: str) -> _native.Progress:

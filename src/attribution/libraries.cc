@@ -176,6 +176,15 @@ int fetch_frame(const model::Stack& stack) {
   return found;
 }
 
+int loading_frame(const model::Stack& stack) {
+  if (const int fetch = fetch_frame(stack); fetch >= 0) return fetch;
+  const int first = bootstrap_frame(stack);
+  const bool is_at_work = first >= 0 && is_in(*stack[first], "/threading.py") &&
+                          !is_thread_wait(*stack.back()) &&
+                          model::innermost_user_frame(stack, first) >= 0;
+  return is_at_work ? first : -1;
+}
+
 // Of all that a fetch calls, the hook wraps only collate_fn.
 bool is_in_collate(const model::Stack& from_fetch) {
   if (from_fetch.size() < 2 || !is_in(*from_fetch[0], "/fetch.py")) return false;
@@ -213,7 +222,7 @@ bool is_in_collective(const model::Stack& stack) {
 bool is_decoding(const model::Frame& frame) {
   static const Pattern decoder(
       R"(^(PIL/(ImageFile|\w+Plugin)\.py|PIL/Image\.py:(open|load|convert|_open_core)$)"
-      R"(|numpy/lib/_?(npyio|format)|zipfile|soundfile|wave\.py|scipy/io/|torchaudio/|torchvision/io/))");
+      R"(|numpy/lib/_?(npyio|format)|zipfile|soundfile|wave\.py|scipy/io/|torchaudio/(_?backend|_?io|_torchcodec)|torchcodec/|torchvision/io/))");
   return decoder.found_in(std::string(library_path(frame)) + ":" + frame.function);
 }
 

@@ -32,6 +32,8 @@ int bootstrap_frame(const model::Stack& stack);
 
 // The position of the frame in which a DataLoader fetches or a graph calls Python, or -1.
 int fetch_frame(const model::Stack& stack);
+// The same, or where a thread that helps a fetch begins its work.
+int loading_frame(const model::Stack& stack);
 bool is_in_collate(const model::Stack& from_fetch);
 bool is_in_sampler(const model::Stack& stack);
 

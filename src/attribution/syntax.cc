@@ -73,6 +73,10 @@ class Parser {
 
     // The parameters of a definition are no uses of their names.
     std::size_t i = defines && at(head + 2) == "(" ? tokens_[head + 2].partner : 0;
+    for (std::size_t star = i + 1; star < tokens_.size(); ++star) {
+      if (at(star) == "*" && at(star + 1) == "*" && contains("(,", at(star - 1)))
+        script_.unpacking_lines_.insert(tokens_[star].line);
+    }
     while (i < tokens_.size())
       i = at(i) == "import" ? read_import(i) : is_name(at(i)) ? read_name(i) : i + 1;
     tokens_.clear();
@@ -95,6 +99,9 @@ class Parser {
     const std::size_t after = at(i) == "[" ? tokens_[i].partner + 1 : i;
     name.is_called = at(after) == "(";
     name.is_assigned = at(i) == "=";
+    name.is_added_to =
+        at(after) == "+=" ||
+        (after != i && (at(after) == "=" || (at(after) == "." && at(after + 1) == "append")));
     std::size_t operand = (name.is_called ? after : i) + 1;
     if (name.is_called && at(operand + 1) == "=") operand += 2;
     if ((name.is_called || name.is_assigned) && at(operand) != ")")
@@ -159,6 +166,13 @@ Names Script::names_in(int first_line, int last_line) const {
 Names Script::names_at(int line) const {
   const auto closing = closing_lines_.find(line);
   return names_in(line, closing == closing_lines_.end() ? line : closing->second);
+}
+
+bool Script::unpacks_keywords_at(int line) const {
+  const auto closing = closing_lines_.find(line);
+  const auto next = unpacking_lines_.lower_bound(line);
+  return closing != closing_lines_.end() && next != unpacking_lines_.end() &&
+         *next <= closing->second;
 }
 
 Names Script::names_around(int line) const {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ struct Name {
   int line = 0;
   bool is_called = false;
   bool is_assigned = false;  // Also as a keyword argument.
+  bool is_added_to = false;  // By `+=`, or by assigning or appending to an item.
   std::string operand;       // The first name or literal that it is given.
 
   std::string_view first() const { return std::string_view(path).substr(0, path.find('.')); }
@@ -54,6 +56,8 @@ class Script {
   Names names_in(int first_line, int last_line) const;
   // From `line` until the brackets that open on it are closed.
   Names names_at(int line) const;
+  // Whether that stretch passes `**options`.
+  bool unpacks_keywords_at(int line) const;
   // Of the whole function around `line`, or of the file if it is in none.
   Names names_around(int line) const;
   // The statement at `line`, then those that open the blocks around it, as far as a `def`.
@@ -65,6 +69,7 @@ class Script {
   std::vector<Name> names_;
   std::vector<Statement> statements_;
   std::map<int, int> closing_lines_;
+  std::set<int> unpacking_lines_;
   std::map<std::string, std::string, std::less<>> packages_;
 };
 

@@ -2,87 +2,12 @@
 #include <array>
 
 #include "bindings/batches.h"
+#include "bindings/loader_options.h"
 #include "data/common/fail.h"
 #include "data/loader/epoch.h"
 
 namespace stoker::bindings {
 namespace {
-
-template <typename Setting>
-void read_setting(const nb::dict& settings, const char* name, Setting& setting) {
-  if (settings.contains(name)) setting = nb::cast<Setting>(settings[name]);
-}
-
-template <std::size_t kCount>
-void read_setting(const nb::dict& settings, const char* name, std::array<double, kCount>& numbers) {
-  for (std::size_t at = 0; at < kCount && settings.contains(name); ++at)
-    numbers[at] = nb::cast<double>(settings[name][at]);
-}
-
-// `names` are in the order of the enumeration.
-template <typename Enum>
-Enum read_choice(nb::handle word, std::initializer_list<std::string_view> names) {
-  const auto* found = std::find(names.begin(), names.end(), nb::cast<std::string>(word));
-  if (found == names.end()) throw nb::value_error(nb::cast<const char*>(word));
-  return static_cast<Enum>(found - names.begin());
-}
-
-data::Transform read_transform(const nb::dict& settings) {
-  data::Transform transform{read_choice<data::Transform::Op>(
-      settings["name"],
-      {"Resize", "CenterCrop", "RandomCrop", "RandomResizedCrop", "RandomHorizontalFlip",
-       "RandomVerticalFlip", "ToFloat", "Normalize", "ToMono", "AsMask"})};
-  read_setting(settings, "name", transform.name);
-  read_setting(settings, "size", transform.size);
-  read_setting(settings, "padding", transform.padding);
-  read_setting(settings, "p", transform.probability);
-  read_setting(settings, "scale", transform.scale);
-  read_setting(settings, "ratio", transform.ratio);
-  read_setting(settings, "mean", transform.mean);
-  read_setting(settings, "std", transform.deviation);
-  read_setting(settings, "factor", transform.factor);
-  read_setting(settings, "hop", transform.hops);
-  read_setting(settings, "axis", transform.axes);
-  return transform;
-}
-
-data::PipelineOptions read_options(const nb::list& groups, const nb::dict& settings) {
-  data::PipelineOptions options;
-  for (const nb::handle group : groups) {
-    options.transforms.push_back({nb::cast<std::vector<std::string>>(group[0])});
-    for (const nb::handle transform : nb::object(group[1]))
-      options.transforms.back().transforms.push_back(read_transform(nb::cast<nb::dict>(transform)));
-  }
-  read_setting(settings, "pad_values", options.pad_values);
-  read_setting(settings, "bucket_by", options.bucket_by);
-  read_setting(settings, "gives_lengths", options.gives_lengths);
-  read_setting(settings, "threads", options.threads);
-  read_setting(settings, "prefetch", options.prefetch);
-  data::OrderOptions& order = options.order;
-  read_setting(settings, "batch_size", order.batch_size);
-  read_setting(settings, "seed", order.seed);
-  read_setting(settings, "drop_last", order.drop_last);
-  read_setting(settings, "rank", order.rank);
-  read_setting(settings, "world_size", order.world_size);
-  read_setting(settings, "bucket_batches", order.bucket_batches);
-  read_setting(settings, "block_bytes", order.block_bytes);
-  read_setting(settings, "buffer_bytes", order.buffer_bytes);
-  if (settings.contains("shuffle"))
-    order.shuffle = read_choice<data::Shuffle>(settings["shuffle"], {"none", "global", "blocks"});
-  if (settings.contains("even"))
-    order.even = read_choice<data::Even>(settings["even"], {"pad", "drop", "none"});
-  return options;
-}
-
-std::shared_ptr<data::Source> open_source(const nb::list& paths, const nb::bytes& root,
-                                          std::vector<std::string> fields, bool always_verify,
-                                          bool skip_unsupported) {
-  data::SourceOptions options{
-      {}, to_string(root), std::move(fields), always_verify, skip_unsupported};
-  for (const nb::handle path : paths) options.paths.push_back(to_string(path));
-  const WithoutGil others_may_run;
-  return data::open_source(options);
-}
 
 nb::list to_texts(const std::vector<std::string>& strings) {
   nb::list texts;
@@ -100,9 +25,10 @@ nb::dict field_kinds(const data::Source& source) {
 class PythonEpoch {
  public:
   PythonEpoch(std::shared_ptr<data::Pipeline> pipeline, std::uint64_t number,
-              std::uint64_t first_batch, bool uses_lent_memory)
+              std::uint64_t first_batch, bool uses_lent_memory,
+              std::optional<data::EpochPlan> given = std::nullopt)
       : epoch_(std::make_unique<data::Epoch>(std::move(pipeline), number, first_batch,
-                                             uses_lent_memory)) {}
+                                             uses_lent_memory, std::move(given))) {}
 
   ~PythonEpoch() {
     // A forked child has none of its threads to join, and its locks may be held for ever.
@@ -175,11 +101,19 @@ struct PipelineHandle {
 void bind_loading(nb::module_& module) {
   nb::class_<SourceHandle>(module, "Source")
       .def("__init__",
-           [](SourceHandle* self, const nb::list& paths, const nb::bytes& root,
-              std::vector<std::string> fields, bool always_verify, bool skip_unsupported) {
-             new (self) SourceHandle{
-                 open_source(paths, root, std::move(fields), always_verify, skip_unsupported)};
+           [](SourceHandle* self, const nb::dict& settings) {
+             const data::SourceOptions options = read_source_options(settings);
+             const WithoutGil others_may_run;
+             new (self) SourceHandle{data::open_source(options)};
            })
+      .def_static("join",
+                  [](const nb::list& parts) {
+                    std::vector<std::shared_ptr<const data::Source>> sources;
+                    for (const nb::handle part : parts)
+                      sources.push_back(nb::cast<const SourceHandle&>(part).source);
+                    return SourceHandle{data::join_sources(std::move(sources))};
+                  })
+      .def("has_weights", [](const SourceHandle& self) { return self.source->has_weights(); })
       .def("size", [](const SourceHandle& self) { return self.source->size(); })
       .def("kinds", [](const SourceHandle& self) { return field_kinds(*self.source); })
       .def("classes", [](const SourceHandle& self) { return to_texts(self.source->classes()); })
@@ -204,6 +138,29 @@ void bind_loading(nb::module_& module) {
       .def("batches", [](const PipelineHandle& self) { return self.pipeline->batches(); })
       .def("epoch", [](const PipelineHandle& self, std::uint64_t number, std::uint64_t first,
                        bool lent) { return new PythonEpoch(self.pipeline, number, first, lent); })
+      .def("given_batches",
+           [](const PipelineHandle& self, std::uint64_t number, std::uint64_t first, bool lent,
+              nb::handle samples, nb::handle ends) {
+             return new PythonEpoch(self.pipeline, number, first, lent,
+                                    data::EpochPlan{numbers_in<std::uint32_t>(samples),
+                                                    numbers_in<std::uint64_t>(ends)});
+           })
+      .def("measure",
+           [](const PipelineHandle& self, const std::string& field) {
+             const std::vector<std::uint32_t> lengths = [&] {
+               const WithoutGil others_may_run;
+               return self.pipeline->measure(field);
+             }();
+             return nb::bytes(lengths.data(), lengths.size() * sizeof(std::uint32_t));
+           })
+      .def("interleaved",
+           [](const PipelineHandle& self) {
+             nb::list names;
+             for (const data::FieldRecipe& field : self.pipeline->recipe().fields) {
+               if (field.channels_last) names.append(to_text(field.name));
+             }
+             return names;
+           })
       .def("pickers", [](const PipelineHandle& self) { return new Pickers(self.pipeline); });
 
   nb::class_<PythonEpoch>(module, "Epoch")

@@ -12,20 +12,6 @@ using Points = std::vector<std::pair<double, double>>;
 
 constexpr std::size_t kMostPoints = 240;
 
-Points thinned(const Points& points) {
-  const std::size_t together = (points.size() + kMostPoints - 1) / kMostPoints;
-  Points means;
-  for (std::size_t first = 0; first < points.size(); first += together) {
-    const std::size_t count = std::min(together, points.size() - first);
-    auto& [time, value] = means.emplace_back();
-    for (std::size_t i = first; i < first + count; ++i) {
-      time += points[i].first / count;
-      value += points[i].second / count;
-    }
-  }
-  return means;
-}
-
 // `value(earlier, later)` for each pair of readings that touches the window.
 template <typename Usage, typename Value>
 Points points_of(const std::vector<Usage>& readings, Interval window, const Value& value) {
@@ -79,14 +65,27 @@ Points gpu_busy(const Facts& facts, const model::Run& run) {
 
 }  // namespace
 
+Points thinned(const Points& points) {
+  const std::size_t together = (points.size() + kMostPoints - 1) / kMostPoints;
+  Points means;
+  for (std::size_t first = 0; first < points.size(); first += together) {
+    const std::size_t count = std::min(together, points.size() - first);
+    auto& [time, value] = means.emplace_back();
+    for (std::size_t i = first; i < first + count; ++i) {
+      time += points[i].first / count;
+      value += points[i].second / count;
+    }
+  }
+  return means;
+}
+
 std::vector<Series> draw_device(const Facts& facts) {
   const Points points = facts.device ? device_busy(facts) : Points{};
   if (points.empty()) return {};
   return {{"Device", "computing", "%", 100, points}};
 }
 
-std::vector<Series> draw_load(const Facts& facts, const model::Run& run,
-                              const model::Process& trainer) {
+std::vector<Series> draw_load(const Facts& facts, const model::Run& run) {
   const Interval window = facts.steady.window;
   const auto of_host = [&](const auto& value) { return points_of(run.host_usage, window, value); };
   const auto others = [](const HostUsage& a, const HostUsage& b) -> std::optional<double> {
@@ -99,9 +98,6 @@ std::vector<Series> draw_load(const Facts& facts, const model::Run& run,
     if (!b.memory_bytes || !b.available_bytes) return std::nullopt;
     return b.memory_limit_bytes.value_or(*b.memory_bytes) - *b.available_bytes;
   };
-  const auto resident = [](const model::ProcessUsage&, const model::ProcessUsage& b) {
-    return std::optional<double>(b.resident_bytes);
-  };
   const std::optional<double> memory = run.host_usage.empty() ? std::nullopt
                                        : run.host_usage.back().memory_limit_bytes
                                            ? run.host_usage.back().memory_limit_bytes
@@ -113,8 +109,7 @@ std::vector<Series> draw_load(const Facts& facts, const model::Run& run,
       {"CPU", "this job", "cores", facts.machine.host.cores,
        of_host(growth_of(&HostUsage::job_cpu_ns))},
       {"CPU", "others", "cores", facts.machine.host.cores, of_host(others)},
-      {"Memory", "in use", "B", memory, of_host(used_memory)},
-      {"Memory", "trainer", "B", memory, points_of(trainer.usage, window, resident)},
+      {"Host memory", "in use", "B", memory, of_host(used_memory)},
       {"Disk", "read", "B/s", {}, of_host(growth_of(&HostUsage::read_bytes, kSecond))},
       {"Disk", "written", "B/s", {}, of_host(growth_of(&HostUsage::written_bytes, kSecond))}};
   std::erase_if(series, [](const Series& each) { return each.points.empty(); });

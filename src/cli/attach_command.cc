@@ -4,6 +4,7 @@
 
 #include "cli/seconds.h"
 #include "launch/attach.h"
+#include "launch/watch.h"
 
 namespace stoker::cli {
 
@@ -26,6 +27,16 @@ Command add_attach(CLI::App& app) {
   attach->footer("Example: stoker attach --seconds 30 $(pgrep -of train.py)");
   return {attach, [options] {
             launch::attach(*options);
+            return 0;
+          }};
+}
+
+Command add_watch(CLI::App& app) {
+  auto out = std::make_shared<std::optional<std::string>>();
+  CLI::App* watch = app.add_subcommand("watch-parent")->group("");
+  watch->add_option("--out", *out);
+  return {watch, [out] {
+            launch::watch_parent(*out);
             return 0;
           }};
 }

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "data/catalog/walk.h"
@@ -15,6 +16,7 @@
 #include "data/convert/verify.h"
 #include "data/formats/key_names.h"
 #include "data/inspect/wording.h"
+#include "data/pack/pack.h"
 #include "probe/cgroup.h"
 #include "probe/host.h"
 
@@ -31,11 +33,17 @@ struct DataArguments {
   std::vector<std::string> sources;
   std::string root;
   std::string output;
-  data::Selection selection;
+  std::vector<std::string> keep;
+  std::vector<std::string> drop;
+  std::string tokens;
   std::uint64_t memory = 0;
   int threads = data::reading_threads();
   bool skip_bad = false;
   bool json = false;
+
+  data::Selection selection() const {
+    return {{keep.begin(), keep.end()}, {drop.begin(), drop.end()}};
+  }
 };
 
 void print_data_text(std::string_view text) {
@@ -54,16 +62,27 @@ std::optional<double> memory_for_cache() {
   return usage.available_bytes;
 }
 
+data::TokenWindows token_windows(const DataArguments& arguments) {
+  if (arguments.tokens.empty()) return {};
+  const std::vector<std::string_view> parts = split(arguments.tokens, ':');
+  const std::optional<data::Type> type = data::type_named(parts.front());
+  const int length = parse_integer<int>(parts.back()).value_or(0);
+  if (parts.size() != 2 || !type || length < 1)
+    throw Error("--tokens takes a type and a length, as in uint16:1025");
+  return {*type, static_cast<std::uint64_t>(length), static_cast<std::uint64_t>(length)};
+}
+
 int inspect_data(const DataArguments& arguments) {
   if (const std::string& path = arguments.sources[0];
-      arguments.sources.size() == 1 && data::is_pack(path)) {
-    const data::Description pack = data::read_description(path);
-    print_data_text(arguments.json ? to_json(pack) : describe_pack(path, pack));
+      arguments.sources.size() == 1 && data::is_meant_as_pack(path)) {
+    const data::Description pack = data::Pack(path, std::make_shared<data::Store>()).description();
+    print_data_text(arguments.json ? to_json(pack) : describe_pack(mask_urls(path), pack));
     return 0;
   }
   data::InspectOptions options = arguments.inspect;
   options.sources = arguments.sources;
   options.manifest_root = arguments.root;
+  options.tokens = token_windows(arguments);
   options.memory_bytes = arguments.memory > 0 ? arguments.memory : memory_for_cache();
   const data::Inspection inspection = data::inspect(options);
   print_data_text(arguments.json ? to_json(inspection) : to_text(inspection));
@@ -75,13 +94,15 @@ int pack_data(const DataArguments& arguments) {
   options.skip_bad = arguments.skip_bad;
   options.threads = arguments.threads;
   options.shows_progress = data::launcher_rank() == 0;
-  data::Catalog catalog = data::open_catalog(arguments.sources, arguments.root);
+  data::Catalog catalog = data::open_samples(
+      arguments.sources, arguments.root, token_windows(arguments), std::make_shared<data::Store>());
   catalog.allow_unsupported(arguments.skip_bad, "--skip-bad");
   // A manifest's folder is not itself the source.
   if (catalog.is_from_folders) {
     for (const std::string& root : catalog.roots) data::require_outside(arguments.output, root);
   }
-  const data::FileSet files(std::move(catalog), arguments.selection, data::FileSet::Extras::Refuse);
+  const data::FileSet files(std::move(catalog), arguments.selection(),
+                            data::FileSet::Extras::Refuse);
   if (options.shows_progress) {
     for (const std::string& note : files.catalog().notes) data::tell(note);
   }
@@ -102,7 +123,7 @@ int pack_data(const DataArguments& arguments) {
 
 int repack_data(const DataArguments& arguments) {
   data::RepackOptions options = arguments.repack;
-  options.selection = arguments.selection;
+  options.selection = arguments.selection();
   options.skip_bad = arguments.skip_bad;
   options.threads = arguments.threads;
   options.shows_progress = true;
@@ -142,18 +163,20 @@ int verify_data(const DataArguments& arguments) {
 void add_sources(CLI::App& command, DataArguments& arguments) {
   command
       .add_option("SRC", arguments.sources,
-                  "Folders, each perhaps as FIELD=FOLDER or classes=FOLDER; or a CSV, TSV or JSON "
-                  "Lines manifest")
+                  "Folders, each perhaps as FIELD=FOLDER or classes=FOLDER; a manifest or COCO "
+                  "annotations; or tar shards or Parquet files, by name, pattern or URL")
       ->required();
   command.add_option("--root", arguments.root, "The folder that a manifest's paths start from");
+  command.add_option("--tokens", arguments.tokens, "SRC is a flat file of tokens, read as windows")
+      ->type_name("DTYPE:LENGTH");
 }
 
 void add_conversion_options(CLI::App& command, DataArguments& arguments) {
   command.add_option("-o,--output", arguments.output, "Where to write; nothing is overwritten")
       ->required();
-  command.add_option("--keep", arguments.selection.keep, "Only these fields, with commas between")
+  command.add_option("--keep", arguments.keep, "Only these fields, with commas between")
       ->delimiter(',');
-  command.add_option("--drop", arguments.selection.drop, "All but these fields")->delimiter(',');
+  command.add_option("--drop", arguments.drop, "All but these fields")->delimiter(',');
   command.add_flag("--skip-bad", arguments.skip_bad, "List bad files and leave them out");
   command.add_option("--threads", arguments.threads, "Files read at a time; 1 suits a hard disk")
       ->check(CLI::Range(1, kMostDataThreads));

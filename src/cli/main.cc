@@ -24,8 +24,8 @@ int dispatch(std::vector<std::string> words) {
   app.require_subcommand(0, 1);
   app.failure_message(describe_usage_error);
   const std::vector<Command> commands = {
-      add_run(app, words), add_attach(app),      add_top(app),     add_check(app),
-      add_report(app),     add_tune(app, words), add_compare(app), add_data(app),
+      add_run(app, words),  add_attach(app),  add_top(app),  add_check(app), add_report(app),
+      add_tune(app, words), add_compare(app), add_data(app), add_watch(app),
   };
   try {
     std::reverse(words.begin(), words.end());

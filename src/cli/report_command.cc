@@ -10,6 +10,7 @@
 #include "report/exports.h"
 #include "report/html.h"
 #include "report/json.h"
+#include "report/tensorboard.h"
 #include "report/terminal.h"
 #include "tune/what_if.h"
 
@@ -23,6 +24,7 @@ struct ReportOptions {
   std::string html;
   std::string timeline;
   std::string folded;
+  std::string tensorboard;
   std::vector<std::string> what_if;
 };
 
@@ -38,6 +40,11 @@ int print_report(const ReportOptions& options) {
     write_output(options.timeline, report::to_timeline(diagnosis), report::kTimelineMark);
   if (!options.folded.empty())
     write_output(options.folded, report::to_folded_stacks(diagnosis), "");
+  if (!options.tensorboard.empty()) {
+    const report::EventFile events = report::to_tensorboard(diagnosis);
+    make_folders(options.tensorboard);
+    write_output(options.tensorboard + "/" + events.name, events.bytes, events.mark);
+  }
   if (options.html == "-" || options.timeline == "-" || options.folded == "-") return 0;
   write_output("-",
                options.json
@@ -60,6 +67,10 @@ Command add_report(CLI::App& app) {
       ->type_name("FILE");
   report->add_option("--folded", options->folded, "Write folded stacks, for flame graph tools")
       ->type_name("FILE");
+  report
+      ->add_option("--tensorboard", options->tensorboard,
+                   "Write step time, ledger and memory as event files")
+      ->type_name("DIR");
   report
       ->add_option("--what-if", options->what_if,
                    "Forecast settings, cores=N or storage=PATH, as loader.num_workers=8,cores=16")

@@ -1,5 +1,6 @@
 #include "diagnose/caveats.h"
 
+#include "rules/trend/growth.h"
 #include "rules/trend/slowdown.h"
 #include "timeline/gpu_load.h"
 
@@ -35,7 +36,10 @@ void list_what_is_missing(const Facts& facts, const Run& run, const Process& tra
 }
 
 void add_warnings(const Facts& facts, const Run& run, const Process& trainer, Notices& warnings) {
-  const Nanos silence = run.last_seen - facts.steps.ends.back();
+  const Nanos silence =
+      run.last_seen - facts.steps.ends.back() -
+      facts.course.pauses.overlap(
+          {facts.steps.ends.back(), std::max(run.last_seen, facts.steps.ends.back())});
   if (const Note* error = trainer.last_note_on("hook_error")) {
     warnings.emplace_back(Notice::HookFailedLater, error->text("message"));
   } else if (silence > threshold::kLongSilence &&
@@ -45,8 +49,9 @@ void add_warnings(const Facts& facts, const Run& run, const Process& trainer, No
   if (const Note* trace = trainer.last_note_on("trace");
       trace != nullptr && trace->text("state") != "taken")
     warnings.emplace_back(Notice::NoTraceTaken, trace->text("why").empty(), trace->text("why"));
-  if (auto slowdown = rules::slowdown(facts, run, trainer))
-    warnings.push_back(std::move(*slowdown));
+  if (auto slowdown = rules::slowdown(facts)) warnings.push_back(std::move(slowdown->notice));
+  if (const auto sizes = rules::growth_of_batches(facts))
+    warnings.emplace_back(Notice::BatchesGrow, Bytes{sizes->first}, Bytes{sizes->second});
   if (const Span* once = facts.collection_owed_to_start_up();
       once != nullptr && once->length() >= threshold::kWorthANote * facts.steady.window.length())
     warnings.emplace_back(Notice::StartUpCollection, Ms{to_ms(once->length())},

@@ -6,6 +6,8 @@
 #include "diagnose/resolver.h"
 #include "forecast/forecasts.h"
 #include "rules/rules.h"
+#include "rules/trend/growth.h"
+#include "rules/trend/slowdown.h"
 
 namespace stoker::diagnose {
 namespace {
@@ -84,7 +86,33 @@ std::vector<Checked> what_is_fine(const Facts& facts, const std::vector<Finding>
       !machine.is_throttled() && machine.host.stolen_share.value_or(0) < threshold::kStolenShare &&
       std::ranges::none_of(findings, is_about_cpus))
     fine.push_back(Checked::HostLoad);
+  if (rules::growth_of_batches(facts)) return fine;
+  const auto has = [&](Cause cause) {
+    return std::ranges::count(findings, cause, &Finding::cause) > 0;
+  };
+  if (facts.steady.steps >= threshold::kFewestStepsOfTrend && !has(Cause::StepGrowth) &&
+      !rules::slowdown(facts))
+    fine.push_back(Checked::StepTrend);
+  const auto readings = std::ranges::count_if(facts.course.trainer, [&](const auto& each) {
+    return facts.steady.window.contains(each.time);
+  });
+  if (std::cmp_greater_equal(readings, threshold::kFewestMemoryReadings) &&
+      !has(Cause::MemoryGrowth))
+    fine.push_back(Checked::MemoryTrend);
   return fine;
+}
+
+void mark_changes(const Facts& facts, Diagnosis& rank) {
+  using enum RunChart::Event;
+  const auto mark = [&](Nanos time, RunChart::Event event) {
+    rank.charts.run.marks.push_back({to_seconds(time - facts.course.life.start), event});
+  };
+  for (const Finding& finding : rank.findings) {
+    if (finding.since)
+      mark(*finding.since, finding.cause == Cause::StepGrowth ? StepGrowth : MemoryGrowth);
+  }
+  if (std::ranges::count(rank.warnings, Notice::Slowdown, &Observation<Notice>::kind) == 0) return;
+  if (const auto slowdown = rules::slowdown(facts)) mark(slowdown->onset, Slowdown);
 }
 
 StepSummary summarise_steps(const Facts& facts) {
@@ -118,6 +146,8 @@ void summarise(const Facts& facts, Diagnosis& rank) {
   // Every call to the loader was seen, so no wait is a measured zero.
   if (!facts.loaders.empty()) rank.ledger_ms.try_emplace(Bucket::DataWait, 0);
   if (facts.device) rank.exposed_ms = facts.ledger.by_bucket(&Charge::idle_ms);
+  rank.run_s = seconds_by_part(facts);
+  rank.steps_in_run = steps_in_whole_run(facts);
   rank.host_name = facts.machine.name;
   rank.model = facts.setup.model;
   if (facts.machine.gpu) rank.gpus = {*facts.machine.gpu};
@@ -129,9 +159,19 @@ void summarise(const Facts& facts, Diagnosis& rank) {
                 !facts.ledger.of(Work::Checkpoint).empty()};
 }
 
+void cost_to_whole_run(Diagnosis& rank) {
+  for (Finding& finding : rank.findings) {
+    if (finding.cost_ms) finding.cost_s = *finding.cost_ms * rank.steps_in_run / 1000;
+  }
+  sort_findings(rank.findings);
+}
+
 void judge(const Facts& facts, Diagnosis& rank) {
   rank.findings = resolve(facts);
   add_model_findings(facts, rank.findings);
+  if (std::ranges::count(rank.findings, Cause::StepGrowth, &Finding::cause) > 0)
+    std::erase_if(rank.warnings, [](const auto& each) { return each.kind == Notice::Slowdown; });
+  cost_to_whole_run(rank);
   rank.model_bound = rules::model_bound(facts);
   for (const Finding& each : rank.findings) {
     std::optional<double>& rest_ms = rank.model_bound->cost_ms;
@@ -148,18 +188,24 @@ void add_detail(const Facts& facts, const std::vector<const Facts*>& peers, cons
     rank.forecasts = forecast::forecast_fixes(facts, peers, rank.findings, options.what_if);
   rank.charts = {charts::draw_steps(facts), charts::draw_device(facts),
                  charts::draw_profiles(facts), charts::draw_lines(facts)};
+  rank.charts.run = charts::draw_run(facts);
+  mark_changes(facts, rank);
   if (options.wants_timeline)
     rank.charts.tracks = charts::draw_tracks(facts, "rank " + std::to_string(rank.rank));
 }
 
 rules::Rank keep_for_comparing(const Facts& facts, Diagnosis rank) {
   rules::Rank kept{std::move(rank), time_collectives(facts)};
+  kept.parallel = facts.setup.parallel;
   if (facts.loaders.empty() || !facts.loaders.front().summary.training || !facts.steps.learns)
     return kept;
   kept.orders = facts.loaders.front().orders;
   kept.loader_at = facts.loaders.front().summary.where;
   kept.iterated_at = facts.loaders.front().iterated_at;
-  kept.parallel = facts.setup.parallel;
+  if (!kept.orders.empty() && kept.orders.front().is_own_sampler)
+    kept.sampler_at = facts.program.line_that_sets({kept.orders.front().sampler});
+  kept.epoch_set_at = facts.program.only_line_with(
+      [](const attribution::Name& name) { return name.is_called && name.is({".set_epoch"}); });
   return kept;
 }
 

@@ -1,5 +1,6 @@
 #include "diagnose/ranks.h"
 
+#include "diagnose/judge.h"
 #include "diagnose/resolver.h"
 #include "forecast/forecasts.h"
 #include "forecast/other_ranks.h"
@@ -46,7 +47,7 @@ std::optional<int> compare(std::span<Rank> ranks) {
   grade(found, step_ms);
   if (!first.is_exact) forecast::forecast_waits_for_ranks(found, step_ms);
   typical.findings.insert(typical.findings.end(), found.begin(), found.end());
-  sort_findings(typical.findings);
+  cost_to_whole_run(typical);
   if (found.empty() || !found.front().is_problem()) return std::nullopt;
   typical.forecasts.all_fixes = forecast::ceiling_of_all_fixes(typical.findings, step_ms);
   return typical.rank;
@@ -112,6 +113,22 @@ std::vector<RankRow> heat_map_of(const std::vector<Rank>& ranks) {
   return rows;
 }
 
+// Ranks that split a model between them share their samples, which count once.
+void add_up_rates(const std::vector<Rank>& ranks, Diagnosis& job) {
+  const Rank& first = ranks.front();
+  const int world_size = first.collectives.world_size;
+  std::set<std::string> orders;
+  for (const Rank& rank : ranks) {
+    if (!rank.orders.empty()) orders.insert(rank.orders.front().checksums);
+  }
+  const bool splits_model = first.parallel.splits_tensors || first.parallel.is_pipeline;
+  job.data_shares = std::max<int>(splits_model ? orders.size() : world_size, 1);
+  if (!job.steps) return;
+  for (std::optional<double>* rate : {&job.steps->samples_per_s, &job.steps->tokens_per_s}) {
+    if (*rate) **rate *= job.data_shares;
+  }
+}
+
 void add_rank(Rank& rank, Diagnosis& job) {
   Diagnosis& own = rank.diagnosis;
   const Finding* worst = worst_problem(own);
@@ -172,7 +189,8 @@ Diagnosis combine_ranks(std::vector<Rank> ranks, bool meet) {
   for (const auto rule : {rules::unsharded_data, rules::stale_shuffle}) {
     if (auto fault = meet ? rule(ranks) : std::nullopt) job.findings.push_back(std::move(*fault));
   }
-  sort_findings(job.findings);
+  cost_to_whole_run(job);
+  add_up_rates(ranks, job);
   if (job.model_bound) job.model_bound->ranks.clear();
   for (std::size_t i = 0; job.model_bound && i < ranks.size(); ++i)
     job.model_bound->ranks.push_back(ranks[i].diagnosis.rank);

@@ -35,8 +35,11 @@ Diagnosis diagnose_trainer(const Facts& facts, const Run& run, const Process& tr
                  .processes = {facts.machine.trainer}};
   summarise(facts, rank);
   if (!run.beginning_skipped && !run.attached) {
-    rank.startup_s = to_seconds(facts.steps.first_start - run.start);
-    rank.warmup_s = to_seconds(facts.steady.window.start - facts.steps.first_start);
+    rank.startup_s = to_seconds(facts.steps.first_start - run.start -
+                                facts.course.pauses.overlap({0, facts.steps.first_start}));
+    rank.warmup_s = to_seconds(
+        facts.steady.window.start - facts.steps.first_start -
+        facts.course.pauses.overlap({facts.steps.first_start, facts.steady.window.start}));
   }
   for (const ledger::Loader& loader : facts.loaders) {
     rank.loaders.push_back(loader.summary);
@@ -73,8 +76,7 @@ void add_trainers(const Run& run, const Options& options, bool in_full, Examined
         if (&other != &all[i]) peers.push_back(&other);
       }
       add_detail(all[i], peers, options, rank);
-      std::ranges::move(charts::draw_load(all[i], run, *processes[i]),
-                        std::back_inserter(rank.charts.series));
+      std::ranges::move(charts::draw_load(all[i], run), std::back_inserter(rank.charts.series));
     }
     found.ranks.push_back(keep_for_comparing(all[i], std::move(rank)));
   }

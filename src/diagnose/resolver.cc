@@ -21,7 +21,7 @@ class Resolver {
   // A claim that is too small for a finding leaves its time to later ones.
   void consider(rules::MaybeClaim claim) {
     if (!claim) return;
-    if (claim->impact == Impact::Slowdown) {
+    if (claim->impact == Impact::Slowdown && !claim->is_outside_step) {
       Taken after = taken_;
       const double granted_ms = take(claim->explains, after);
       claim->cost_ms = std::min(granted_ms, claim->at_most_ms.value_or(granted_ms));

@@ -15,6 +15,7 @@ void conclude(Diagnosis& job) {
   if (job.failure) return give(Verdict::Failed, job.failure);
   if (impact <= Impact::Hang) return give(Verdict::Hung, Notice::NoProgress);
   if (impact == Impact::WrongData) return give(Verdict::Faulty, Notice::WrongData);
+  if (impact == Impact::Leak) return give(Verdict::Faulty, Notice::RunsOutOfMemory);
   if (impact == Impact::Slowdown) return give(Verdict::Slow, std::nullopt);
   if (impact == Impact::Suspicion) return give(Verdict::Unknown, Notice::LogShowsNoCost);
   if (impact == Impact::Doubt)

@@ -11,6 +11,16 @@ namespace {
 
 using model::Bucket;
 
+// Its threads are replayed as workers that need not start, and hand over for nothing.
+void load_natively(const Facts& facts, LoaderChange& own) {
+  own.workers =
+      std::clamp(static_cast<int>(facts.machine.host.cores.value_or(1) / facts.machine.trainers), 1,
+                 kMostNativeThreads);
+  own.persistent = true;
+  own.loading = kNativeLoading;
+  own.handover = {1, 0};
+}
+
 // These return false if the effect cannot be told.
 
 bool add_loader_setting(const settings::Key& key, const std::string& value, const Replay& replay,
@@ -28,6 +38,8 @@ bool add_loader_setting(const settings::Key& key, const std::string& value, cons
     if (name == "loader.num_workers") own.workers = parse_integer<int>(value);
     if (name == "loader.prefetch_factor") own.prefetch = parse_integer<int>(value);
     if (name == "loader.persistent_workers") own.persistent = value == "true";
+    if (name == "loader.native" && value == "true" && loader.has_native_twins)
+      load_natively(facts, own);
     if (name != "loader.pin_memory" || !facts.device ||
         loader.summary.pin_memory == (value == "true"))
       continue;

@@ -127,6 +127,11 @@ model::Forecasts forecast_fixes(const Facts& facts, const std::vector<const Fact
       if (const auto change = change_for(fix, forecaster->replay()))
         fix.forecast = forecaster->speedup(*change);
     }
+    // Another way is worth naming only if it gains something.
+    const auto loses = [](const Fix& fix) { return fix.forecast && fix.forecast->high <= 1; };
+    if (!finding.fixes.empty())
+      finding.fixes.erase(std::remove_if(finding.fixes.begin() + 1, finding.fixes.end(), loses),
+                          finding.fixes.end());
   }
   forecasts.all_fixes = all_fixes_together(findings, facts.step_ms, forecaster);
   if (question) forecasts.what_if = answer(*question, facts, forecaster);

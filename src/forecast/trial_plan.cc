@@ -47,6 +47,15 @@ Settings with_best_loaders(Settings settings, const Forecaster& forecaster, bool
   return settings;
 }
 
+Settings native_loaders(const Facts& facts) {
+  Settings settings;
+  for (const Loader& loader : facts.loaders) {
+    if (loader.has_native_twins && loader.kind == Loader::Kind::DataLoader)
+      settings[key_for_loader("loader.native", loader.name.place)] = "true";
+  }
+  return settings;
+}
+
 // Adds each of the model's settings that is forecast to gain, once loading is out of the way.
 Settings with_best_for_model(Settings settings, const Forecaster& forecaster, bool keeps_results,
                              std::initializer_list<std::string_view> left_out) {
@@ -116,6 +125,13 @@ std::vector<model::Proposal> plan_trials(const std::vector<model::Finding>& find
       }
       Settings best = with_best_loaders(others, *forecaster, keeps_results);
       add(best);
+      if (const Settings native = native_loaders(forecaster->facts());
+          !native.empty() && !keeps_results) {
+        for (Settings each : {others, plain}) {
+          each.insert(native.begin(), native.end());
+          add(each);
+        }
+      }
       std::erase_if(best, [](const auto& entry) { return drops_workers({entry}); });
       add(best);
       if (const auto threads = fewer_threads(forecaster->facts()); threads && !keeps_results) {

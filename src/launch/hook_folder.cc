@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "launch/keep_hook.h"
 
 namespace stoker::launch {
 namespace {
@@ -70,7 +71,14 @@ bool is_roomy(const char* folder) {
   return statvfs(folder, &space) == 0 && space.f_bavail * space.f_frsize >= kRoomyBytes;
 }
 
-std::vector<std::string> possible_parents() {
+// A container's /dev/shm lets no code be mapped.
+bool allows_preload(const std::string& folder) {
+  struct statvfs mount {};
+  return !contains(folder, " ") && statvfs(folder.c_str(), &mount) == 0 &&
+         (mount.f_flag & ST_NOEXEC) == 0;
+}
+
+std::vector<std::string> possible_parents(bool wants_preload) {
   std::vector<std::string> parents;
   if (is_roomy("/dev/shm")) parents.emplace_back("/dev/shm");
   const char* temporary = std::getenv("TMPDIR");
@@ -79,14 +87,15 @@ std::vector<std::string> possible_parents() {
     parents.emplace_back(temporary);
   }
   parents.insert(parents.end(), {"/tmp", "/dev/shm", "/var/tmp"});
+  if (wants_preload) std::ranges::stable_partition(parents, allows_preload);
   return parents;
 }
 
 }  // namespace
 
-HookFolder::HookFolder(const std::map<std::string, std::string>& options) {
+HookFolder::HookFolder(const std::map<std::string, std::string>& options, bool wants_preload) {
   std::string first_problem;
-  for (const std::string& parent : possible_parents()) {
+  for (const std::string& parent : possible_parents(wants_preload)) {
     remove_abandoned_folders(parent);
     path_ = fmt::format("{}/stoker-{}{}XXXXXX", parent, getpid(), kNameMark);
     bool is_made = false;
@@ -94,6 +103,7 @@ HookFolder::HookFolder(const std::map<std::string, std::string>& options) {
       is_made = mkdtemp(path_.data()) != nullptr;
       if (!is_made) throw system_error(parent);
       fill(options);
+      if (wants_preload && allows_preload(parent)) preload_ = write_keep_hook(path_);
       return;
     } catch (const Error& error) {
       if (is_made) remove();

@@ -12,9 +12,12 @@ namespace stoker::launch {
 class HookFolder {
  public:
   // python/stoker/hook/core/options.py reads `options`.
-  explicit HookFolder(const std::map<std::string, std::string>& options);
+  explicit HookFolder(const std::map<std::string, std::string>& options,
+                      bool wants_preload = false);
 
   const std::string& path() const { return path_; }
+  // The library that keeps the hook on PYTHONPATH; empty if it was not wanted or cannot be loaded.
+  const std::string& preload() const { return preload_; }
   std::string rings_path() const { return path_ + "/rings"; }
 
   // The hook makes rings only while someone holds this.
@@ -26,6 +29,7 @@ class HookFolder {
   void fill(const std::map<std::string, std::string>& options);
 
   std::string path_;
+  std::string preload_;
   Fd in_use_;
 };
 

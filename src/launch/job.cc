@@ -25,23 +25,29 @@ int exec(std::vector<std::string> command) {
   return errno;
 }
 
-void put_first_on_python_path(const std::string& folder) {
-  const char* existing = std::getenv("PYTHONPATH");
+void put_first(const char* variable, const std::string& entry) {
+  const char* existing = std::getenv(variable);
   const bool has_entries = existing != nullptr && existing[0] != '\0';
-  setenv("PYTHONPATH", (has_entries ? folder + ":" + existing : folder).c_str(), 1);
+  setenv(variable, (has_entries ? entry + ":" + existing : entry).c_str(), 1);
 }
 
 }  // namespace
 
 StartedJob start_job(const std::vector<std::string>& command,
-                     const std::map<std::string, std::string>& environment,
-                     const std::string& hook_folder, const BlockedSignals& signals) {
+                     const std::map<std::string, std::string>& environment, const HookFolder& hook,
+                     const BlockedSignals& signals) {
   Pipe failure = make_pipe();
   StartedJob job{fork()};
   if (job.pid < 0) throw system_error("cannot start a process");
   if (job.pid == 0) {
     for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
-    put_first_on_python_path(hook_folder);
+    put_first("PYTHONPATH", hook.path());
+    // The user's own may have to be the first, as a sanitizer's does.
+    if (!hook.preload().empty()) {
+      const char* own = std::getenv("LD_PRELOAD");
+      setenv("LD_PRELOAD",
+             ((own == nullptr ? "" : std::string(own) + ":") + hook.preload()).c_str(), 1);
+    }
     // The hook repeats this in every Python; here it also covers one that skips the hook.
     prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
     signals.restore();

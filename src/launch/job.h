@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "launch/hook_folder.h"
 #include "launch/signals.h"
 
 namespace stoker::launch {
@@ -14,10 +15,10 @@ struct StartedJob {
 };
 
 // Starts the command with this process's descriptors, its environment and `environment`, and
-// `hook_folder` put first on PYTHONPATH.
+// the hook put first on PYTHONPATH.
 StartedJob start_job(const std::vector<std::string>& command,
-                     const std::map<std::string, std::string>& environment,
-                     const std::string& hook_folder, const BlockedSignals& signals);
+                     const std::map<std::string, std::string>& environment, const HookFolder& hook,
+                     const BlockedSignals& signals);
 
 // Turns this process into the command. Returns an exit code only if that fails.
 int become_job(const std::vector<std::string>& command);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <set>
 
+#include "attribution/libraries.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "launch/operator_notes.h"
@@ -125,7 +126,8 @@ void JobWatcher::sample(Watched& watched) {
   watched.sampler.sample(process.samples);
   for (std::size_t i = before; i < process.samples.size(); ++i) {
     if (run_.attached && watched.trains) find_role(watched, process.samples[i]);
-    if (!run_.attached && watched.trains) follow_wait(watched, process.samples[i]);
+    if (!run_.attached && (watched.trains || watched.loads))
+      follow_wait(watched, process.samples[i]);
     if (watched.trains || watched.loads) watched.detail.look_at(process.samples[i], process);
   }
   if (const auto torn = watched.sampler.take_torn_count()) run_.counters["torn_stacks"] += torn;
@@ -139,12 +141,17 @@ void JobWatcher::find_role(Watched& watched, const model::Sample& sample) {
   watched.trains = !watched.loads;
 }
 
-// A loop that waits for another thread, or for the GIL, is as slow as that thread's code.
+// A loop or a fetch that waits for another thread, or for the GIL, is as slow as that thread's
+// code.
 void JobWatcher::follow_wait(Watched& watched, const model::Sample& sample) {
   if (sample.thread != watched.pid || sample.time < watched.next_look_at_threads) return;
   watched.waiting = std::max(watched.waiting - 1, 0);
   if (sample.state != model::ThreadState::WaitingForLock) return;
-  for (const model::Frame* frame : run_.stacks.stack(sample.stack)) {
+  model::Stack stack = run_.stacks.stack(sample.stack);
+  if (const int fetch = attribution::fetch_frame(stack); fetch >= 0)
+    stack.erase(stack.begin(),
+                stack.begin() + std::max(fetch + 1, model::innermost_user_frame(stack)));
+  for (const model::Frame* frame : stack) {
     for (const char* waits_by_design :
          {"/torch/utils/data/", "/torch/autograd/", "/torch/distributed/", "/tensorflow/"}) {
       if (contains(frame->file, waits_by_design)) return;
@@ -158,8 +165,10 @@ void JobWatcher::follow_wait(Watched& watched, const model::Sample& sample) {
 }
 
 void JobWatcher::open_new_rings() {
-  for (const std::string& name : list_folder(rings_folder_)) {
-    const std::string path = rings_folder_ + "/" + name;
+  if (hook_folder_.empty()) return;
+  const std::string rings = hook_folder_ + "/rings/";
+  for (const std::string& name : list_folder(rings)) {
+    const std::string path = rings + name;
     std::unique_ptr<probe::HookRing> ring = probe::HookRing::open(path);
     unlink(path.c_str());
     const std::optional<int> pid = parse_integer<int>(split(name, '-').front());
@@ -205,9 +214,8 @@ void JobWatcher::drain(Watched& watched, bool final) {
       continue;
     }
     if (note.topic == "survey") {
-      const std::string folder = rings_folder_.substr(0, rings_folder_.rfind('/'));
       for (model::Note& group :
-           notes_on_operators(note, std::exchange(watched.contexts, {}), folder)) {
+           notes_on_operators(note, std::exchange(watched.contexts, {}), hook_folder_)) {
         if (const auto place = group.place()) sources_.keep(*place, process.pid);
         process.notes.push_back(std::move(group));
       }
@@ -240,7 +248,7 @@ void JobWatcher::find_processes() {
 void JobWatcher::read_usage() {
   // A process's time passes to its parent when it is reaped, so the sum misses no short life.
   HostWatcher::Job job{.cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID)};
-  if (const auto root = probe::read_stat("", root_pid_); root && !run_.attached)
+  if (const auto root = probe::read_stat("", root_pid_); root && !watched_.contains(root_pid_))
     job.cpu_ns += root->reaped_children_cpu_ns;
   std::vector<int> ended;
   const bool training = std::any_of(watched_.begin(), watched_.end(),
@@ -261,7 +269,7 @@ void JobWatcher::read_usage() {
     model::ProcessUsage& usage =
         process.usage.emplace_back(probe::read_process_usage("", pid, *stat));
     if (!allowed.empty()) usage.allowed_cpus = allowed.size();
-    if (watched.trains || watched.loads) watched.detail.add_to(usage, pid, budget_);
+    if (watched.trains || watched.loads) watched.detail.add_to(usage, pid, watched.loads, budget_);
     // A shell or launcher may be allowed more CPUs than the training that it starts.
     if (!training || watched.trains || watched.loads)
       job.cpus.insert(allowed.begin(), allowed.end());
@@ -278,6 +286,7 @@ void JobWatcher::forget(int pid) {
   drain(watched_.at(pid), true);
   process_of(watched_.at(pid)).has_ended = true;
   watched_.erase(pid);
+  if (budget_.followed_worker == pid) budget_.followed_worker = 0;
 }
 
 void JobWatcher::finish() {

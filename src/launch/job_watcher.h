@@ -27,12 +27,12 @@ struct Progress {
 // Follows the processes below `root_pid`, and adds what the probes see of them to a run.
 class JobWatcher {
  public:
-  // A run that is `attached` has no rings, and its root is part of the job.
-  JobWatcher(model::Run& run, int root_pid, std::string rings_folder = "")
+  // A run that is `attached` has no hook, and its root is part of the job.
+  JobWatcher(model::Run& run, int root_pid, const std::string& hook_folder = "")
       : run_(run),
         root_pid_(root_pid),
-        rings_folder_(std::move(rings_folder)),
-        sources_(run),
+        hook_folder_(hook_folder),
+        sources_(run, hook_folder.empty() ? "" : hook_folder + "/cells"),
         host_(run) {}
 
   HostWatcher& host() { return host_; }
@@ -81,7 +81,7 @@ class JobWatcher {
 
   model::Run& run_;
   int root_pid_;
-  std::string rings_folder_;
+  std::string hook_folder_;
   SourceKeeper sources_;
   probe::python::Locator locator_;
   std::map<int, Watched> watched_;

@@ -10,6 +10,8 @@ namespace stoker::launch {
 struct DetailBudget {
   Nanos next_threads = 0;
   Nanos next_memory = 0;
+  Nanos next_copies = 0;
+  int followed_worker = 0;  // Workers are alike, so one shows what they all copy.
 };
 
 // The readings of a trainer or worker that cost too much to take every time.
@@ -17,7 +19,7 @@ class ProcessDetail {
  public:
   // Notes the file and the mount that a sample waits for.
   void look_at(const model::Sample& sample, model::Process& process);
-  void add_to(model::ProcessUsage& usage, int pid, DetailBudget& budget);
+  void add_to(model::ProcessUsage& usage, int pid, bool is_worker, DetailBudget& budget);
 
  private:
   void count_busy_threads(model::ProcessUsage& usage, int pid);
@@ -27,6 +29,7 @@ class ProcessDetail {
   Nanos demand_read_ = 0;
   Nanos next_threads_ = 0;
   Nanos next_memory_ = 0;
+  std::int64_t faulted_when_counted_ = 0;
 };
 
 }  // namespace stoker::launch

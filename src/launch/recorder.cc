@@ -63,12 +63,12 @@ void send(const Fd& pipe, const Message& message) {
 
 class RecordingLoop {
  public:
-  RecordingLoop(model::Run& run, const std::string& path, const HookFolder& hook, int supervisor,
-                Fd orders)
+  RecordingLoop(model::Run& run, const std::string& path, const HookFolder& hook, int root,
+                int supervisor, Fd orders)
       : run_(run),
         path_(path),
         writer_(path),
-        watcher_(run, supervisor, hook.rings_path()),
+        watcher_(run, root, hook.path()),
         orders_(std::move(orders)),
         new_rings_(inotify_init1(IN_NONBLOCK)),
         supervisor_(supervisor) {
@@ -114,9 +114,12 @@ class RecordingLoop {
            slowed_by_;
   }
 
-  // Often at first, when processes come and go and a short job may end.
-  Nanos survey_interval() const {
-    return std::clamp((now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
+  // Often at first, when processes come and go, and again as training begins, which may be brief.
+  Nanos survey_interval() {
+    if (watcher_.progress().empty()) untrained_until_ = now();
+    const Nanos age =
+        watcher_.progress().empty() ? now() - run_.start : kSecond + now() - untrained_until_;
+    return std::clamp(std::min(age, now() - run_.start) / 8, kFirstSurveyEvery, kSurveyEvery);
   }
 
   // A job's first seconds and its imports, when every process and stack is new, are not typical.
@@ -209,12 +212,13 @@ class RecordingLoop {
   int workers_sampled_ = 0;
   int slowed_by_ = 1;
   Nanos silence_told_ = 0;
+  Nanos untrained_until_ = 0;
   std::int64_t samples_saved_ = 0;
 };
 
 }  // namespace
 
-Recorder::Recorder(model::Run run, const std::string& path, const HookFolder& hook) {
+Recorder::Recorder(model::Run run, const std::string& path, const HookFolder& hook, int root) {
   Pipe orders = make_pipe();
   Pipe complaints = make_pipe();
   const Fd lock = hook.take_recorder_lock();
@@ -225,7 +229,7 @@ Recorder::Recorder(model::Run run, const std::string& path, const HookFolder& ho
     close_descriptors_except({orders.read.get(), complaints.write.get(), lock.get()});
     prepare_to_sample();
     try {
-      RecordingLoop(run, path, hook, supervisor, std::move(orders.read)).run_until_job_ends();
+      RecordingLoop(run, path, hook, root, supervisor, std::move(orders.read)).run_until_job_ends();
     } catch (const std::exception& error) {
       write_all(complaints.write.get(), error.what());
     }

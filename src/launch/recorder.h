@@ -18,8 +18,8 @@ constexpr int kSilenceSignal = SIGURG;
 // outlives a killed supervisor until the job ends.
 class Recorder {
  public:
-  // `run` holds what is known before the job starts.
-  Recorder(model::Run run, const std::string& path, const HookFolder& hook);
+  // `run` holds what is known before the job starts. The job is what runs below `root`.
+  Recorder(model::Run run, const std::string& path, const HookFolder& hook, int root);
 
   int pid() const { return pid_; }
   void job_started(int job_pid);

@@ -47,8 +47,10 @@ const std::vector<std::string>& SourceKeeper::lines_of(const std::string& file, 
     return entry->second;
   const std::string path =
       file.starts_with('/') ? file : probe::process_folder("", pid) + "/cwd/" + file;
-  if (const auto bytes = read_file(path, kLargestFileBytes);
-      bytes && !contains(*bytes, {"\0", 1})) {
+  std::optional<std::string> bytes = read_file(path, kLargestFileBytes);
+  if (!bytes && !cells_folder_.empty())
+    bytes = read_file((cells_folder_ + "/").append(file_name(file)), kLargestFileBytes);
+  if (bytes && !contains(*bytes, {"\0", 1})) {
     const std::string text = normalised(*bytes);
     bytes_held_ += text.size();
     run_.sources[file].code = lines_in(model::strip_literals(text));

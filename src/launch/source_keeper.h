@@ -13,7 +13,9 @@ namespace stoker::launch {
 // gone by the time the recording is read.
 class SourceKeeper {
  public:
-  explicit SourceKeeper(model::Run& run) : run_(run) {}
+  // The hook leaves the text of a notebook's cells in `cells_folder`.
+  SourceKeeper(model::Run& run, std::string cells_folder)
+      : run_(run), cells_folder_(std::move(cells_folder)) {}
 
   // `pid` is the process that ran the line: its directory resolves a relative name.
   void keep(const model::Frame& frame, int pid);
@@ -23,6 +25,7 @@ class SourceKeeper {
   const std::vector<std::string>& lines_of(const std::string& file, int pid);
 
   model::Run& run_;
+  std::string cells_folder_;
   std::size_t frames_seen_ = 0;
   std::size_t bytes_held_ = 0;
   std::map<std::string, std::vector<std::string>> files_;

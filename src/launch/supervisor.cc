@@ -14,6 +14,7 @@
 #include "base/secrets.h"
 #include "launch/child.h"
 #include "launch/job.h"
+#include "launch/keep_hook.h"
 #include "launch/recorder.h"
 #include "launch/reporter.h"
 #include "launch/stopping.h"
@@ -66,13 +67,12 @@ class Supervisor {
         hook_(hook),
         signals_(signals),
         recording_(recording_path(folder_)) {
-    if (folder) recorder_.emplace(describe_start(options_), recording_, hook);
+    if (folder) recorder_.emplace(describe_start(options_), recording_, hook, getpid());
     witness_.emplace();
   }
 
   int run() {
-    const StartedJob job =
-        start_job(options_.command, options_.environment, hook_.path(), signals_);
+    const StartedJob job = start_job(options_.command, options_.environment, hook_, signals_);
     if (job.exec_errno != 0) {
       clear_away();
       return complain_of_command(options_.command.front(), job.exec_errno);
@@ -261,6 +261,7 @@ int run(RunOptions options) {
   hold_closed_streams();
   const bool changes_job = !options.hook_options.empty();
   if (changes_job) options.hook_options["changes_job"] = "1";
+  const bool may_lose_hook = may_overwrite_python_path(options.command);
   const BlockedSignals signals;
   std::optional<RunFolder> folder;
   std::optional<HookFolder> hook;
@@ -270,7 +271,7 @@ int run(RunOptions options) {
     folder = options.out ? requested_run_folder(*options.out, options.command)
                          : default_run_folder(options.command);
     RunOptions placed = with_folder(options, *folder);
-    hook.emplace(placed.hook_options);
+    hook.emplace(placed.hook_options, may_lose_hook);
     supervisor.emplace(std::move(placed), folder, *hook, signals);
   } catch (const WrongFolder&) {
     throw;
@@ -278,7 +279,7 @@ int run(RunOptions options) {
     if (hook) hook->remove();
     if (folder) abandon(*folder);
     // If this fails too, the job is not run: without its settings it would be another job.
-    if (changes_job) hook.emplace(options.hook_options);
+    if (changes_job) hook.emplace(options.hook_options, may_lose_hook);
     say_unwatched(options, error);
     if (!changes_job) {
       signals.restore();

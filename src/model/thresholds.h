@@ -84,7 +84,7 @@ constexpr double kModelWorthAGpuMs = 5;
 constexpr double kMuchMemoryBytes = 50e6;
 constexpr double kSwappingBytesPerS = 1e6;
 constexpr double kReadingBytesPerS = 1e6;
-constexpr double kSoonSeconds = 3600;
+constexpr double kSoonSeconds = 86400;
 
 // A job that stands still for this long, and for this many steps' time, is hung.
 constexpr Nanos kShortestHang = 5 * kSecond;
@@ -204,6 +204,23 @@ constexpr int kMostLinesAfterFirstError = 4000;
 constexpr Nanos kShortestTrend = 30 * kSecond;
 constexpr std::size_t kFewestStretches = 8;
 constexpr double kSlowdown = 1.4;
+constexpr double kStepGrowth = 1.3;  // From the first fifth of the steps to the last.
+constexpr double kBeyondSwings = 2.5;
+constexpr double kLeastPartOfRise = 0.08;  // In each part of a gradual one.
+constexpr int kFewestStepsOfTrend = 20;
+constexpr double kStandardErrors = 3;
+constexpr double kMemoryGrowthBytes = 100e6;
+constexpr double kKeptBytes = 30e6;  // Where what holds them is known.
+constexpr std::size_t kFewestMemoryReadings = 5;
+constexpr double kShareForCaches = 0.25;  // Of the free memory.
+constexpr double kLongestRunSeconds = 30 * 86400;
+
+// Start-up, beyond what imports usually take. A job that was stopped early would have run for
+// longer, by how much is unknown.
+constexpr double kSlowStartSeconds = 5;
+constexpr double kSlowStartSecondsIfStopped = 15;
+constexpr double kUsualImportSeconds = 20;
+constexpr int kFewestSamplesOfEvaluation = 3;
 
 // Forecasts.
 constexpr double kMostReplayError = 0.2;

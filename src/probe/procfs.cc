@@ -66,7 +66,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
               .threads = field(20),
               .start_ticks = field(22),
               .resident_bytes = field(24) * page_bytes,
-              .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0};
+              .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0,
+              .faulted_bytes = field(10) * page_bytes};
 }
 
 std::optional<Schedstat> parse_schedstat(std::string_view text) {
@@ -109,7 +110,17 @@ model::ProcessUsage read_process_usage(const std::string& root, int pid, const S
           .written_bytes = keyed_value(io, "write_bytes"),
           .major_faults = stat.major_faults,
           .threads = stat.threads,
-          .requested_bytes = keyed_value(io, "rchar")};
+          .requested_bytes = keyed_value(io, "rchar"),
+          .faulted_bytes = stat.faulted_bytes};
+}
+
+void read_memory_kinds(const std::string& root, int pid, model::ProcessUsage& usage) {
+  const std::string text = read_file(process_folder(root, pid) + "/status").value_or("");
+  if (const model::Reading anonymous = keyed_value(text, "RssAnon")) {
+    usage.anonymous_bytes = (*anonymous + keyed_value(text, "VmSwap").value_or(0)) * 1024;
+    usage.shared_bytes = keyed_value(text, "RssShmem").value_or(0) * 1024;
+    usage.reserved_bytes = keyed_value(text, "VmData").value_or(0) * 1024;
+  }
 }
 
 void read_memory_detail(const std::string& root, int pid, model::ProcessUsage& usage) {

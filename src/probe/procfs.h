@@ -22,6 +22,7 @@ struct Stat {
   std::int64_t start_ticks = 0;  // Tells a process from a later one with its pid.
   std::int64_t resident_bytes = 0;
   int wait_status = 0;  // Once it has ended.
+  std::int64_t faulted_bytes = 0;
 
   // The first thread can end before the others.
   bool has_ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
@@ -49,6 +50,7 @@ model::ProcessUsage read_process_usage(const std::string& root, int pid, const S
 
 // Walks the process's page tables, which takes milliseconds or more.
 void read_memory_detail(const std::string& root, int pid, model::ProcessUsage& usage);
+void read_memory_kinds(const std::string& root, int pid, model::ProcessUsage& usage);
 
 // How long each thread has run or waited to run.
 std::map<int, Nanos> read_thread_demand(const std::string& root, int pid);

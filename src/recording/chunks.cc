@@ -22,7 +22,8 @@ auto columns(model::Sample& s) { return std::tie(s.time, s.thread, s.stack, s.st
 auto columns(model::ProcessUsage& u) {
   return std::tie(u.time, u.cpu_ns, u.cpu_wait_ns, u.resident_bytes, u.read_bytes, u.written_bytes,
                   u.major_faults, u.threads, u.allowed_cpus, u.requested_bytes, u.busy_threads,
-                  u.private_bytes, u.swapped_bytes);
+                  u.private_bytes, u.swapped_bytes, u.anonymous_bytes, u.shared_bytes,
+                  u.faulted_bytes, u.reserved_bytes);
 }
 auto columns(model::HostUsage& u) {
   return std::tie(u.time, u.allowed_cpus, u.quota_millicores, u.busy_ns, u.job_cpu_ns,

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "recording/cells.h"
 #include "recording/chunks.h"
 #include "recording/database.h"
 #include "recording/masking.h"
@@ -59,10 +60,11 @@ void read_facts(const Database& database, model::Run& run) {
   }
 }
 
-void read_stacks(const Database& database, model::StackTable& stacks) {
+void read_stacks(const Database& database, const CellNames& cells, model::StackTable& stacks) {
   for (Statement row = database.prepare("SELECT id, file, line, function FROM frames ORDER BY id");
        row.next_row();) {
-    model::Frame frame{mask_urls(row.text(1)), static_cast<int>(row.integer(2)), row.text(3)};
+    model::Frame frame{cells.name_of(mask_urls(row.text(1))), static_cast<int>(row.integer(2)),
+                       row.text(3)};
     // Frames whose URLs were masked alike must keep their own numbers.
     if (frame.file != row.text(1) && stacks.intern(frame) != row.integer(0))
       frame.file += fmt::format(" ({})", row.integer(0));
@@ -82,14 +84,14 @@ void read_stacks(const Database& database, model::StackTable& stacks) {
   }
 }
 
-void read_sources(const Database& database, model::Sources& sources) {
+void read_sources(const Database& database, const CellNames& cells, model::Sources& sources) {
   for (Statement row = database.prepare("SELECT file, code FROM sources"); row.next_row();) {
     const std::vector<std::string_view> lines = split(row.bytes(1), '\n');
-    sources[row.text(0)].code.assign(lines.begin(), lines.end());
+    sources[cells.name_of(row.text(0))].code.assign(lines.begin(), lines.end());
   }
   for (Statement row = database.prepare("SELECT file, line, text FROM source_lines");
        row.next_row();) {
-    sources[row.text(0)].text[static_cast<int>(row.integer(1))] = row.text(2);
+    sources[cells.name_of(row.text(0))].text[static_cast<int>(row.integer(1))] = row.text(2);
   }
 }
 
@@ -195,9 +197,11 @@ model::Run read(const std::string& path, std::int64_t most_rows) {
   check_version(database);
   model::Run run;
   read_facts(database, run);
-  read_stacks(database, run.stacks);
-  read_sources(database, run.sources);
   read_processes(database, run);
+  const CellNames cells(run);
+  cells.rename_in_notes(run);
+  read_stacks(database, cells, run.stacks);
+  read_sources(database, cells, run.sources);
   read_chunks(database, run, most_rows);
   if (!database.prepare("SELECT 1 FROM facts WHERE name = 'masked'").next_row()) mask_run(run);
   return run;

@@ -106,7 +106,8 @@ void Writer::move_notes(std::int64_t process, std::vector<model::Note>& notes) {
 void Writer::move_process(model::Process& process, Nanos time) {
   if (process.id < 0) process.id = processes_saved_++;
   const std::int64_t id = process.id;
-  Living& living = living_.try_emplace(id, Living{.pace = {{time, time}}}).first->second;
+  Living& living =
+      living_.try_emplace(id, Living{.pace = {{time, time}}, .pid = process.pid}).first->second;
   const std::size_t hash =
       std::hash<std::string>()(process.name + process.python + process.sampler_problem) | 1;
   if (std::exchange(living.hash, hash) != hash) {
@@ -117,13 +118,28 @@ void Writer::move_process(model::Process& process, Nanos time) {
     living.pace.add(span);
     if (span.kind == model::SpanKind::WorkerStarted) living.worker_starts[span.count] = span;
   }
+  for (const model::ProcessUsage& usage : process.usage) {
+    if (!usage.anonymous_bytes) continue;
+    living.pace.held_bytes = usage.held_bytes();
+    living.first_bytes = living.first_bytes.value_or(*usage.anonymous_bytes);
+    living.gained_bytes = std::max<std::int64_t>(*usage.anonymous_bytes - *living.first_bytes, 0);
+  }
   living.pace.time.end = time;
-  if (living.pace.time.length() >= kPaceEvery && !living.pace.is_empty())
+  if (living.pace.time.length() >= kPaceEvery && !living.pace.is_empty()) {
+    if (!living.worker_starts.empty()) living.pace.workers_bytes = gained_by_workers_of(living);
     process.notes.push_back(std::exchange(living.pace, {{time, time}}).to_note());
+  }
   move_notes(id, process.notes);
   move_rows(id, ChunkKind::Spans, time, process.spans);
   move_rows(id, ChunkKind::Samples, time, process.samples);
   move_rows(id, ChunkKind::ProcessUsage, time, process.usage);
+}
+
+std::int64_t Writer::gained_by_workers_of(const Living& trainer) const {
+  std::int64_t bytes = 0;
+  for (const auto& [id, each] : living_)
+    bytes += trainer.worker_starts.contains(each.pid) ? each.gained_bytes : 0;
+  return bytes;
 }
 
 void Writer::drop_ended(std::vector<model::Process>& processes) {

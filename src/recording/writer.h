@@ -28,6 +28,9 @@ class Writer {
     std::size_t hash = 0;
     model::PaceSummary pace;
     std::map<std::int64_t, model::Span> worker_starts;  // By the worker's pid.
+    int pid = 0;
+    model::Reading first_bytes;
+    std::int64_t gained_bytes = 0;  // A forked worker begins with all that its parent had.
   };
 
   void save_facts(const model::Run& run);
@@ -35,6 +38,7 @@ class Writer {
   void save_sources(const model::Sources& sources);
   void move_notes(std::int64_t process, std::vector<model::Note>& notes);
   void move_process(model::Process& process, Nanos time);
+  std::int64_t gained_by_workers_of(const Living& trainer) const;
   void drop_ended(std::vector<model::Process>& processes);
   void repeat_worker_starts(model::Run& run);
   template <typename Row>

@@ -130,7 +130,9 @@ Json speedup_as_json(const model::Speedup& speedup, std::string_view kind) {
 }
 
 Json fix_as_json(const model::Fix& fix, model::Framework framework) {
-  Json object = {{"summary", describe(fix.action, framework)}};
+  const Worded worded = in_parts(describe(fix.action, framework));
+  Json object = {{"summary", worded.sentence}};
+  if (!worded.code.empty()) object["code"] = worded.code;
   if (!fix.set.empty()) object["set"] = settings_as_json(fix.set);
   object["changes_results"] = fix.changes_results;
   object["speedup"] = gain_as_json(fix.forecast, fix.ceiling);

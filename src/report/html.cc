@@ -31,27 +31,51 @@ Json profile_data(const model::Profile& profile) {
   return {{"name", profile.name}, {"frames", names}, {"stacks", stacks}};
 }
 
-Json chart_data(const model::Charts& charts) {
-  Json data = {{"steps", Json::array()},
-               {"series", Json::array()},
-               {"profiles", Json::array()},
-               {"lines", Json::array()}};
-  for (const model::StepBin& bin : charts.steps) {
+Json bins_data(const std::vector<model::StepBin>& bins) {
+  Json data = Json::array();
+  for (const model::StepBin& bin : bins) {
     Json buckets = Json::object();
     for (const auto& [bucket, ms] : bin.ms) buckets[std::string(name_of(bucket))] = rounded(ms);
-    data["steps"].push_back({{"start", bin.start_s},
-                             {"end", bin.end_s},
-                             {"first", bin.first_step},
-                             {"count", bin.steps},
-                             {"ms", buckets}});
+    data.push_back({{"start", bin.start_s},
+                    {"end", bin.end_s},
+                    {"first", bin.first_step},
+                    {"count", bin.steps},
+                    {"ms", buckets}});
   }
-  for (const model::Series& series : charts.series) {
-    data["series"].push_back({{"panel", series.panel},
-                              {"name", series.name},
-                              {"unit", series.unit},
-                              {"limit", series.limit.value_or(0)},
-                              {"points", series.points}});
+  return data;
+}
+
+Json series_data(const std::vector<model::Series>& all) {
+  Json data = Json::array();
+  for (const model::Series& series : all) {
+    data.push_back({{"panel", series.panel},
+                    {"name", series.name},
+                    {"unit", series.unit},
+                    {"limit", series.limit.value_or(0)},
+                    {"points", series.points}});
   }
+  return data;
+}
+
+Json run_data(const model::RunChart& run) {
+  constexpr const char* kEvents[] = {"first step", "steady", "slower from here", "steps grow",
+                                     "memory grows"};
+  Json marks = Json::array();
+  for (const auto& [at_s, event] : run.marks)
+    marks.push_back({at_s, kEvents[static_cast<int>(event)]});
+  return {{"length", run.length_s},
+          {"steps", bins_data(run.steps)},
+          {"memory", series_data(run.memory)},
+          {"pauses", run.pauses},
+          {"marks", marks}};
+}
+
+Json chart_data(const model::Charts& charts) {
+  Json data = {{"steps", bins_data(charts.steps)},
+               {"series", series_data(charts.series)},
+               {"run", run_data(charts.run)},
+               {"profiles", Json::array()},
+               {"lines", Json::array()}};
   data["heat_map"] = Json::array();
   for (const model::RankRow& row : charts.heat_map) {
     Json values = Json::array();

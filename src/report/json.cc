@@ -44,6 +44,16 @@ Json json(const model::HotLine& line) {
   return {{"where", json(line.where)}, {"share", json(line.share)}};
 }
 
+Json json(const model::RunSeconds& parts) {
+  Json object;
+  for (const auto& [part, seconds] : parts) object[std::string(name_of(part))] = json(seconds);
+  return object;
+}
+
+Json json(const model::LoadingStage& stage) {
+  return {{"name", name_of(stage)}, {"share", json(stage.share)}};
+}
+
 Json json(const model::StepSummary& steps);
 Json json(const model::LoaderSummary& loader);
 Json json(const model::ModelSummary& model);
@@ -82,6 +92,7 @@ Json findings_as_json(const model::Diagnosis& diagnosis) {
                         {"severity", finding.is_problem() ? "problem" : "note"},
                         {"title", title_of(finding)},
                         {"cost_ms", json(finding.cost_ms)},
+                        {"cost_s", json(finding.cost_s)},
                         {"ranks", json(finding.ranks)},
                         {"where", json(finding.where)},
                         {"evidence", evidence},
@@ -116,7 +127,8 @@ Json json(const model::LoaderSummary& loader) {
           {"batches_per_epoch", json(loader.batches_per_epoch)},
           {"item_ms", json(loader.item_ms)},
           {"collate_ms", json(loader.collate_ms)},
-          {"top_samples_per_s", json(loader.top_samples_per_s)}};
+          {"top_samples_per_s", json(loader.top_samples_per_s)},
+          {"stages", json(loader.stages)}};
 }
 
 Json json(const model::ModelSummary& model) {
@@ -248,6 +260,7 @@ std::string to_json(const model::Diagnosis& diagnosis) {
       {"steps", json(diagnosis.steps)},
       {"startup_s", json(diagnosis.startup_s)},
       {"warmup_s", json(diagnosis.warmup_s)},
+      {"run_s", json(diagnosis.run_s)},
       {"epoch_s", diagnosis.epoch ? json(diagnosis.epoch->seconds) : Json()},
       {"epoch_leaves_out", diagnosis.epoch ? json(left_out_of(*diagnosis.epoch)) : Json()},
       {"ledger_ms", diagnosis.steps ? json(diagnosis.ledger_ms) : Json()},

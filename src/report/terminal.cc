@@ -78,10 +78,11 @@ void write_headline(Page& page, const Diagnosis& diagnosis) {
   if (diagnosis.steps->tokens_per_s)
     figures.push_back(format_number(*diagnosis.steps->tokens_per_s) + " tokens/s");
   if (diagnosis.steps->samples_per_s)
-    figures.push_back(format_number(*diagnosis.steps->samples_per_s) + " samples/s");
+    figures.push_back(format_number(*diagnosis.steps->samples_per_s) + " samples/s" +
+                      (diagnosis.data_shares > 1 ? " in all" : ""));
   if (diagnosis.epoch) figures.push_back(format_duration(diagnosis.epoch->seconds) + " per epoch");
   if (diagnosis.rank_count > 1)
-    figures.push_back(fmt::format("on rank {} of {}", diagnosis.rank, diagnosis.rank_count));
+    figures.front() += fmt::format(" on rank {} of {}", diagnosis.rank, diagnosis.rank_count);
   page.wrap(join(figures, ", "), Ink::Bold).end_line();
 }
 
@@ -159,6 +160,8 @@ void write_finding(Page& page, const model::Finding& finding, int number,
     title += fmt::format(": {} {} per step",
                          finding.cause == model::Cause::ModelBound ? "takes" : "costs",
                          format_ms(*finding.cost_ms));
+  if (finding.cause == model::Cause::SlowStart)
+    title += fmt::format(": {} before the first step", format_duration(finding.cost_s.value_or(0)));
   page.blank_line()
       .write(is_problem ? fmt::format("{}. ", number) : "Note: ", Ink::Bold)
       .wrap(title, Ink::Bold);
@@ -172,9 +175,14 @@ void write_finding(Page& page, const model::Finding& finding, int number,
   for (std::size_t i = 0; i < std::min(finding.fixes.size(), kMostFixes); ++i) {
     const model::Fix& fix = finding.fixes[i];
     const std::string gain = describe_gain(fix);
+    Worded worded = in_parts(describe(fix.action, diagnosis.framework));
+    if (!gain.empty() && worded.sentence.ends_with(':')) worded.sentence.back() = '.';
     page.write(i == 0 ? "   Fix: " : "   Or:  ", Ink::Green)
-        .wrap(describe(fix.action, diagnosis.framework) + gain)
+        .wrap(worded.sentence + gain)
         .end_line();
+    if (worded.code.empty()) continue;
+    for (const std::string_view line : split(worded.code, '\n'))
+      page.write("          ").write(line, Ink::Cyan).end_line();
   }
 }
 
@@ -245,6 +253,20 @@ void write_tallies(Page& page, std::string_view label, const std::vector<model::
   write_fact(page, label, join(parts, ", "));
 }
 
+void write_whole_run(Page& page, const Diagnosis& diagnosis) {
+  constexpr std::array kParts = {"imports",    "start-up", "warm-up", "steps",
+                                 "evaluation", "saves",    "idle",    "after the last step"};
+  double whole_s = 0;
+  for (const auto& [part, seconds] : diagnosis.run_s) whole_s += seconds;
+  std::vector<std::string> parts;
+  for (const auto& [part, seconds] : diagnosis.run_s) {
+    if (seconds > kSmallestRowShare * whole_s)
+      parts.push_back(
+          fmt::format("{} {}", kParts.at(static_cast<int>(part)), format_duration(seconds)));
+  }
+  write_fact(page, fmt::format("The run's {}", format_duration(whole_s)), join(parts, ", "));
+}
+
 void write_facts(Page& page, const Diagnosis& diagnosis) {
   page.blank_line();
   write_gpus(page, diagnosis);
@@ -267,12 +289,7 @@ void write_facts(Page& page, const Diagnosis& diagnosis) {
                            format_number(loader.top_samples_per_s.value_or(0)),
                            count_of(loader.workers, "worker")));
   }
-  if (diagnosis.startup_s && diagnosis.warmup_s) {
-    write_fact(page, "Not in the step time",
-               fmt::format("start-up {}, warm-up {} ({})", format_duration(*diagnosis.startup_s),
-                           format_duration(*diagnosis.warmup_s),
-                           count_of(diagnosis.steps->warmup_count, "step")));
-  }
+  write_whole_run(page, diagnosis);
   if (diagnosis.collective_timeout_s && diagnosis.verdict != model::Verdict::Hung)
     write_fact(page, "Collective timeout", format_duration(*diagnosis.collective_timeout_s));
   if (diagnosis.epoch) write_fact(page, "Not in the epoch time", left_out_of(*diagnosis.epoch));

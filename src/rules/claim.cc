@@ -7,8 +7,18 @@ Claim claim_on_lines(Cause cause, const Facts& facts, Entries entries) {
   const std::vector<CostlyLine> lines = costly_lines(claim.explains);
   if (lines.empty()) return claim;
   claim.where = facts.program.locate(*lines.front().user);
+  const Place library = attribution::library_place(facts.stack_of(*lines.front().costliest.charge));
+  double library_ms = 0;
+  for (const LedgerEntry& entry : claim.explains) {
+    const auto is_in_it = [&](const Frame* frame) {
+      return frame->file == library.library->file && frame->function == library.library->function;
+    };
+    if (library.library && entry.charge->user == lines.front().user &&
+        std::ranges::any_of(facts.stack_of(*entry.charge), is_in_it))
+      library_ms += entry.ms;
+  }
   claim.show(Clue::OnThisLine, Ms{lines.front().ms},
-             attribution::library_place(facts.stack_of(*lines.front().costliest.charge)));
+             only_if(library_ms > threshold::kMostly * lines.front().ms, library));
   for (std::size_t i = 1; i < std::min(lines.size(), threshold::kMostNamed); ++i) {
     if (lines[i].ms >= threshold::kShareWorthNaming * claim.ms())
       claim.show(Clue::OnAnotherLine, Ms{lines[i].ms}, facts.program.locate(*lines[i].user));
@@ -17,9 +27,16 @@ Claim claim_on_lines(Cause cause, const Facts& facts, Entries entries) {
 }
 
 MaybeClaim claim_on_work(Cause cause, const Facts& facts, Work work) {
-  if (facts.ledger.of(work).empty()) return std::nullopt;
-  Claim claim = claim_on_lines(cause, facts, facts.ledger.exposed(work));
-  if (const double hidden_ms = total_ms(facts.ledger.of(work)) - claim.ms();
+  return claim_on_charges(cause, facts, [work](const Charge& each) { return each.work == work; });
+}
+
+MaybeClaim claim_on_charges(Cause cause, const Facts& facts,
+                            const std::function<bool(const Charge&)>& counts) {
+  if (facts.ledger.where(counts).empty()) return std::nullopt;
+  Claim claim = claim_on_lines(cause, facts, facts.ledger.entries([&](const Charge& each) {
+    return counts(each) ? each.exposed_ms : 0;
+  }));
+  if (const double hidden_ms = total_ms(facts.ledger.where(counts)) - claim.ms();
       claim.where && hidden_ms > threshold::kShareWorthNaming * claim.ms())
     claim.show(Clue::Hidden, Ms{hidden_ms});
   return claim;

@@ -18,6 +18,7 @@ using timeline::TrainerLibrary;
 // that cannot measure a cost explains nothing, and sets the `impact` itself.
 struct Claim : Finding {
   Entries explains;
+  bool is_outside_step = false;
   std::optional<double> at_most_ms;  // If no fix could win back all of that time.
 
   explicit Claim(Cause cause, Entries explains = {})
@@ -31,6 +32,8 @@ using MaybeClaim = std::optional<Claim>;
 Claim claim_on_lines(Cause cause, const Facts& facts, Entries entries);
 // The same for all exposed time of one kind of work, if there is such work.
 MaybeClaim claim_on_work(Cause cause, const Facts& facts, Work work);
+MaybeClaim claim_on_charges(Cause cause, const Facts& facts,
+                            const std::function<bool(const Charge&)>& counts);
 // The line that has most of `amount`, if it has a fair share of it.
 std::optional<Location> line_with_most(const Facts& facts, const Amount& amount);
 // Whether the claim's line only starts a trainer library's loop, which does the work.

@@ -5,6 +5,9 @@
 // no rule above has explained. A MODEL_RULE claims no time: it offers a change to the model, and
 // costs what that would save.
 
+// What steps have gained since the first ones, whatever its kind.
+JOB_RULE(step_growth)
+
 // Overheads that the ledger counts as the model's time.
 JOB_RULE(python_in_graph)
 JOB_RULE(eager_step)
@@ -17,6 +20,7 @@ JOB_RULE(cpu_fallback)
 WAIT_RULE(native_loader)
 JOB_RULE(cpu_quota)
 JOB_RULE(narrow_affinity)
+WAIT_RULE(confined_workers)
 JOB_RULE(busy_host)
 JOB_RULE(thread_oversubscription)
 JOB_RULE(crowded_ranks)
@@ -33,6 +37,8 @@ LOADER_RULE(slow_pipeline)
 WAIT_RULE(costly_handover)
 WAIT_RULE(bursty_input)
 WAIT_RULE(slow_collate)
+WAIT_RULE(reopened_file)
+WAIT_RULE(nested_lists)
 WAIT_RULE(slow_item_line)
 WAIT_RULE(too_few_workers)
 WAIT_RULE(slow_item)
@@ -74,6 +80,11 @@ MODEL_RULE(memory_layout)
 MODEL_RULE(unfused_kernels)
 MODEL_RULE(never_autotunes)
 
-// Notes, which claim no time.
+// These claim none of the step.
+LOADER_RULE(repeated_augmentation)
+JOB_RULE(slow_start)
+JOB_RULE(growing_trainer)
+JOB_RULE(growing_device_memory)
 JOB_RULE(growing_workers)
+JOB_RULE(copied_pages)
 JOB_RULE(frequent_evaluation)

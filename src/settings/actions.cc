@@ -49,6 +49,7 @@ Settings settings_for(const model::Action& action) {
           },
           [&](const PersistWorkers& it) { set("loader.persistent_workers", it.loader, "true"); },
           [&](const PinMemory& it) { set("loader.pin_memory", it.loader, "true"); },
+          [&](const LoadNatively& it) { set("loader.native", it.loader, "true"); },
           [&](const SetThreads& it) { settings["threads.torch"] = std::to_string(it.count); },
           [&](const ShrinkThreadPools&) {
             settings = {{"threads.blas", "1"}, {"threads.opencv", "0"}};

@@ -19,6 +19,8 @@ const Setting kSettings[] = {
     {"loader.persistent_workers", kTrueOrFalse, 0, 0, Changes::LaterEpochs,
      "persistent_workers={}"},
     {"loader.pin_memory", kTrueOrFalse, 0, 0, Changes::Nothing, "pin_memory={}"},
+    {"loader.native", kTrueOrFalse, 0, 0, Changes::DrawsAndPixels,
+     "stoker.Loader, with the transforms of the same names, in place of the DataLoader"},
     {"threads.torch", {}, 1, 4096, Changes::Rounding, "torch.set_num_threads({})"},
     {"threads.blas",
      {},

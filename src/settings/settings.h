@@ -16,7 +16,7 @@ namespace stoker::settings {
 using model::Settings;
 
 // What a setting can do to the job's results.
-enum class Changes { Nothing, Rounding, Arithmetic, DrawsAndOrder, LaterEpochs };
+enum class Changes { Nothing, Rounding, Arithmetic, DrawsAndOrder, DrawsAndPixels, LaterEpochs };
 
 struct Setting {
   std::string_view name;

@@ -35,6 +35,31 @@ struct Loader {
     bool shuffles = false;
     bool reads_all = false;
     std::int64_t shards = 0;
+    bool is_own_sampler = false;
+    bool samples_batches = false;  // It was given as `batch_sampler`.
+  };
+  struct Reopening {
+    model::Location where;
+    double share = 0;  // Of loading, with closing it and finding things in it again.
+  };
+  struct Generator {
+    enum class Kind { Numpy, Torch, Other };
+    std::string name;  // Its variable, or its module if it is a global one.
+    std::string path;  // The Python that leads to it in a worker; empty for a global one.
+    Kind kind = Kind::Other;
+    bool operator==(const Generator&) const = default;
+  };
+  struct RepeatedDraws {
+    std::vector<Generator> generators;
+    std::optional<model::Frame> seeded_at;  // The worker_init_fn.
+    bool across_workers = false;
+    bool across_epochs = false;
+  };
+  // One that an Arrow table stores as lists of lists.
+  struct NestedColumn {
+    std::string name;
+    std::string shape;  // Of one item.
+    std::string type;
   };
 
   int id = 0;
@@ -74,8 +99,15 @@ struct Loader {
   std::string data_path;
   std::optional<Storage> storage;  // The one that was waited for most.
   int native_threads = 0;
-  std::vector<Stage> stages;  // In the pipeline's order.
+  bool has_native_twins = false;  // `loader.native` could take it over, or has.
+  std::vector<Stage> stages;      // In the pipeline's order.
   std::vector<Order> orders;
+  std::optional<Reopening> reopening;
+  std::optional<RepeatedDraws> repeated_draws;
+  double share_in_helpers = 0;  // Of loading: its waits for its own threads, while they compute.
+  std::optional<int> workers_cpus;  // Those that a worker's affinity allows.
+  NestedColumn nested_column;
+  bool gives_tuples = false;
 
   int prefetch() const;
   bool waits_for_disk() const;

@@ -15,6 +15,7 @@ std::vector<LoadingProfile::Line> costliest_lines(const std::map<model::StackId,
                                                   int (*first_frame)(const model::Stack&)) {
   using Place = std::pair<std::string, int>;
   std::map<Place, LoadingProfile::Line> lines;
+  std::map<std::pair<Place, model::Frame>, std::pair<model::Place, double>> functions;
   for (const auto& [id, count] : largest_first(stacks)) {
     model::Stack stack = table.stack(id);
     const int fetch = first_frame(stack);
@@ -25,6 +26,15 @@ std::vector<LoadingProfile::Line> costliest_lines(const std::map<model::StackId,
     const auto place = frame == nullptr ? Place() : Place(frame->file, frame->line);
     const LoadingProfile::Line line{frame, 0, stack, attribution::is_in_collate(stack)};
     lines.try_emplace(place, line).first->second.share += ratio(count, all_samples);
+    if (const model::Place beneath = attribution::library_place(stack); beneath.library) {
+      const model::Frame function{beneath.library->file, 0, beneath.library->function};
+      functions.try_emplace({place, function}, beneath, 0).first->second.second +=
+          ratio(count, all_samples);
+    }
+  }
+  for (const auto& [key, function] : functions) {
+    if (LoadingProfile::Line& line = lines[key.first]; function.second > line.library_share)
+      std::tie(line.library, line.library_share) = function;
   }
   std::vector<LoadingProfile::Line> sorted;
   sorted.reserve(lines.size());

@@ -15,6 +15,8 @@ struct LoadingProfile {
     double share = 0;
     model::Stack stack;  // Its most frequent, from the fetch inwards.
     bool in_collate = false;
+    model::Place library;  // The function beneath it that has most of its time.
+    double library_share = 0;
   };
 
   int samples = 0;

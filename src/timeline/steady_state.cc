@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "attribution/activities.h"
 #include "base/statistics.h"
 #include "model/thresholds.h"
 
@@ -24,20 +25,11 @@ std::vector<Nanos> durations(const std::vector<Nanos>& ends, Stretch stretch) {
   return lengths;
 }
 
-std::set<int> paused_steps(const model::Run& run, const model::Process& process,
-                           const Steps& steps) {
-  std::vector<bool> in_debugger = {false};
-  for (std::size_t id = 1; id < run.stacks.nodes().size(); ++id) {
-    const auto [caller, frame_id] = run.stacks.nodes()[id];
-    const model::Frame& frame = run.stacks.frames()[frame_id];
-    in_debugger.push_back(in_debugger[caller] ||
-                          (frame.function == "interaction" && frame.file.ends_with("/pdb.py")));
-  }
+std::set<int> paused_steps(const IntervalSet& pauses, const Steps& steps) {
   std::set<int> paused;
-  for (const model::Sample& sample : process.samples) {
-    if (sample.state == model::ThreadState::Stopped || in_debugger[sample.stack]) {
-      paused.insert(steps.step_at(sample.time));
-    }
+  for (const Interval pause : pauses.parts()) {
+    for (int step = steps.step_at(pause.start); step <= steps.step_at(pause.end - 1); ++step)
+      paused.insert(step);
   }
   return paused;
 }
@@ -146,12 +138,28 @@ Stretch in_whole_periods(const std::vector<Nanos>& ends, Stretch stretch) {
 
 }  // namespace
 
+IntervalSet pauses_of(const model::Run& run, const model::Process& process) {
+  std::unordered_map<model::StackId, bool> waits;
+  std::vector<Interval> pauses;
+  bool was_paused = false;
+  for (const model::Sample& sample : process.samples) {
+    if (sample.thread != process.pid) continue;
+    const auto [known, added] = waits.try_emplace(sample.stack);
+    if (added) known->second = attribution::waits_for_user(run.stacks.stack(sample.stack));
+    const bool is_paused = known->second || sample.state == model::ThreadState::Stopped;
+    if (is_paused && !was_paused) pauses.push_back({sample.time});
+    if (is_paused) pauses.back().end = sample.time + 1;
+    was_paused = is_paused;
+  }
+  return IntervalSet(std::move(pauses));
+}
+
 SteadyState find_steady_state(const model::Run& run, const model::Process& process,
                               const Steps& steps) {
   const std::vector<Nanos>& ends = steps.ends;
   if (ends.size() < 2) return {};
   const int count = static_cast<int>(ends.size());
-  std::set<int> excluded = paused_steps(run, process, steps);
+  std::set<int> excluded = paused_steps(pauses_of(run, process), steps);
   const bool paused = excluded.lower_bound(1) != excluded.lower_bound(count);
   excluded.merge(traced_steps(process, steps));
   Compilations compilations = find_compilations(process, steps);

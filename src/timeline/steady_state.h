@@ -11,8 +11,11 @@ struct SteadyState {
   int first_step = 0;  // The number of steps before it.
   int steps = 0;
   bool compiler_gave_up = false;
-  bool avoids_pause = false;  // The job was suspended, or in a debugger, outside it.
+  bool avoids_pause = false;  // The job paused outside it.
 };
+
+// The times in which the job was suspended, in a debugger, or waiting for its user.
+IntervalSet pauses_of(const model::Run& run, const model::Process& process);
 
 SteadyState find_steady_state(const model::Run& run, const model::Process& process,
                               const Steps& steps);

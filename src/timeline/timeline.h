@@ -2,6 +2,7 @@
 
 #include "attribution/program.h"
 #include "attribution/work.h"
+#include "timeline/course.h"
 #include "timeline/device_timeline.h"
 #include "timeline/loader.h"
 #include "timeline/operators/survey.h"
@@ -61,6 +62,7 @@ struct Timeline {
   Setup setup;
   Machine machine;
   Survey survey;
+  Course course;
   bool has_ended = false;  // By itself, so that its steps are all that it takes.
 
   std::optional<model::TraceSummary> trace;

@@ -46,9 +46,7 @@ double unevenness_of(const std::vector<model::StepBin>& bins) {
 Pace pace_of(const model::Diagnosis& diagnosis) {
   Pace pace{ratio(1000, diagnosis.steps->mean_ms), diagnosis.steps->samples_per_s,
             unevenness_of(diagnosis.charts.steps)};
-  if (pace.samples_per_s) *pace.samples_per_s *= diagnosis.rank_count;
-  if (diagnosis.steps->tokens_per_s)
-    pace.tokens_per_s = *diagnosis.steps->tokens_per_s * diagnosis.rank_count;
+  pace.tokens_per_s = diagnosis.steps->tokens_per_s;
   return pace;
 }
 

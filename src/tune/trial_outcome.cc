@@ -71,7 +71,8 @@ void limit_to_what_loading_sustains(const model::Diagnosis& diagnosis, Pace& pac
   const bool is_alone = std::count_if(diagnosis.loaders.begin(), diagnosis.loaders.end(),
                                       [](const auto& each) { return each.training; }) == 1;
   if (!is_alone || !loader.top_samples_per_s || !diagnosis.steps->samples_per_s) return;
-  const double excess = *diagnosis.steps->samples_per_s / *loader.top_samples_per_s;
+  const double excess =
+      *diagnosis.steps->samples_per_s / diagnosis.data_shares / *loader.top_samples_per_s;
   if (excess < kUnsustainable) return;
   pace.steps_per_s /= excess;
   *pace.samples_per_s /= excess;

@@ -11,7 +11,10 @@ from time import monotonic_ns
 from . import frameworks
 from .apply_settings import apply_settings
 from .controls import apply_controls
+from .core.cells import watch_cells
 from .core.channel import channel
+from .core.configuration import watch_parser
+from .core.ending import at_end
 from .core.events import GC
 from .core.guard import guarded
 from .core.imports import when_imported
@@ -42,6 +45,10 @@ def start(folder: str) -> None:
     atexit.register(guarded(_report_exception))
     if "stops_job" in options:
         watch_saves(folder + "/failed-saves", _note_exception)
+    when_imported("IPython.core.compilerop", watch_cells)
+    when_imported("subprocess", _keep_hook_in_children)
+    for parser in ("yaml", "json", "tomllib"):
+        when_imported(parser, watch_parser)
     when_imported("torch", _watch_torch)
     frameworks.watch()
 
@@ -50,6 +57,19 @@ def _watch_torch(torch: Any) -> None:
     from .torch import adapter as torch_adapter
 
     torch_adapter.install(torch)
+
+
+def _keep_hook_in_children(subprocess: Any) -> None:
+    """A launcher written in Python may overwrite PYTHONPATH, as a shell script does."""
+    from .core.wrapping import observe
+
+    def before(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        variables = os.environ if kwargs.get("env") is None else kwargs["env"]
+        path = variables.get("PYTHONPATH")
+        if path and options["scratch"] not in os.fsdecode(path) and len(args) <= 2:
+            kwargs["env"] = {**variables, "PYTHONPATH": f"{options['scratch']}:{os.fsdecode(path)}"}
+
+    observe(subprocess.Popen, "__init__", before)
 
 
 def _allow_sampling(folder: str) -> None:
@@ -91,7 +111,7 @@ def _time_collections() -> None:
             gc.callbacks.remove(on_collection)
 
     gc.callbacks.append(on_collection)
-    atexit.register(stop)
+    at_end(stop)
 
 
 def _both_ends(error: object) -> str:

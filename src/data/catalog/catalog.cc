@@ -20,17 +20,16 @@ std::optional<Format> format_for(std::string_view extension) {
   const std::string lower = lower_case(extension);
   if (lower == "npy") return Format::Npy;
   if (lower == "npz") return Format::Npz;
-  if (is_one_of(lower, {"wav", "flac"})) return Format::Audio;
-  if (is_one_of(lower, {"jpg", "jpeg", "png"})) return Format::Image;
+  if (is_one_of(lower, {"wav", "flac", "mp3", "ogg", "opus"})) return Format::Audio;
+  if (is_one_of(lower, {"jpg", "jpeg", "png", "webp"})) return Format::Image;
   if (is_one_of(lower, {"txt", "lab"})) return Format::Text;
   return std::nullopt;
 }
 
 std::optional<Format> nearest_format(std::string_view extension) {
   const std::string lower = lower_case(extension);
-  if (is_one_of(lower, {"mp3", "ogg", "opus", "m4a", "mp4", "aac", "aif", "aiff", "sph", "wma"}))
-    return Format::Audio;
-  if (is_one_of(lower, {"bmp", "gif", "webp", "tif", "tiff", "ppm", "pgm", "jfif", "heic", "avif"}))
+  if (is_one_of(lower, {"m4a", "mp4", "aac", "aif", "aiff", "sph", "wma"})) return Format::Audio;
+  if (is_one_of(lower, {"bmp", "gif", "tif", "tiff", "ppm", "pgm", "jfif", "heic", "avif"}))
     return Format::Image;
   if (is_one_of(lower, {"pt", "pkl", "h5"})) return Format::Npy;
   return std::nullopt;
@@ -51,11 +50,13 @@ Value Column::at(std::size_t sample) const {
   const std::string_view cell = std::string_view(bytes).substr(start, ends[sample] - start);
   if (kind == Kind::Text) return byte_string(kind, cell);
   Value value{{.type = type}, cell};
-  if (holds_lists) value.layout.shape.append(cell.size() / size_of(type));
+  if (holds_lists) value.layout.shape.append(cell.size() / size_of(type) / std::max(row_width, 1));
+  if (row_width > 0) value.layout.shape.append(row_width);
   return value;
 }
 
 std::span<const Catalog::File> Catalog::files_of(std::size_t sample) const {
+  if (records) return {};
   return {files.data() + (sample == 0 ? 0 : sample_ends[sample - 1]),
           files.data() + sample_ends[sample]};
 }
@@ -66,9 +67,15 @@ std::string Catalog::path(const File& file) const {
 }
 
 std::string Catalog::describe(std::size_t sample) const {
+  if (records) return records->describe(sample);
   std::vector<std::string> paths;
   for (const File& file : files_of(sample)) paths.push_back(path(file));
   return join(paths, " + ");
+}
+
+std::vector<std::size_t> Catalog::some_samples(std::size_t count) const {
+  // Each part of a stream costs much more than the samples that are taken from it.
+  return spread_over(records && records->is_streamed() ? std::min(size(), count) : size(), count);
 }
 
 std::uint16_t Catalog::role_number(const Role& role) {
@@ -88,8 +95,10 @@ Catalog::File& Catalog::add_file(std::string_view name, std::uint16_t root) {
 void Catalog::allow_unsupported(bool is_allowed, std::string_view option) {
   if (unsupported.empty()) return;
   if (!is_allowed)
-    fail("{}: has {}; convert such files to WAV, FLAC, JPEG or PNG, or leave them out with {}",
-         origin, unsupported, option);
+    fail(
+        "{}: has {}; convert such files to WAV, FLAC, MP3, Ogg, JPEG, PNG or WebP, or leave them "
+        "out with {}",
+        origin, unsupported, option);
   notes.push_back("left out " + unsupported);
 }
 
@@ -100,6 +109,10 @@ Catalog Catalog::subset(std::span<const std::size_t> samples) const {
                .is_from_folders = is_from_folders,
                .label_field = label_field,
                .classes = classes};
+  if (records) {
+    part.records = some_of(records, samples);
+    return part;
+  }
   for (const std::size_t sample : samples) {
     for (const File& file : files_of(sample)) {
       File& copy = part.add_file(name(file), file.root);
@@ -109,10 +122,24 @@ Catalog Catalog::subset(std::span<const std::size_t> samples) const {
     if (!segments.empty()) part.segments.push_back(segments[sample]);
   }
   for (const Column& column : columns) {
-    part.columns.push_back({column.name, column.kind, column.type, column.holds_lists});
+    part.columns.push_back(
+        {column.name, column.kind, column.type, column.holds_lists, column.row_width});
     for (const std::size_t sample : samples) part.columns.back().add(column.at(sample).bytes);
   }
   return part;
+}
+
+Catalog list_images(const std::vector<std::string>& paths,
+                    const std::vector<std::int64_t>& labels) {
+  Catalog catalog{
+      .origin = "the listed files", .roots = {resolved_path(".")}, .columns = {{"label"}}};
+  const std::uint16_t role = catalog.role_number({Format::Image, "image"});
+  for (std::size_t sample = 0; sample < paths.size(); ++sample) {
+    catalog.add_file(paths[sample], 0).role = role;
+    catalog.sample_ends.push_back(catalog.files.size());
+    catalog.columns[0].add(bytes_of(labels.at(sample)));
+  }
+  return catalog;
 }
 
 Catalog open_catalog(const std::vector<std::string>& sources, const std::string& manifest_root) {

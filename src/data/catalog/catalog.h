@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/catalog/records.h"
 #include "data/formats/audio.h"
 #include "data/formats/value.h"
 
@@ -35,6 +36,7 @@ struct Column {
   Kind kind = Kind::Array;
   Type type = Type::Int64;
   bool holds_lists = false;
+  int row_width = 0;  // If the lists are of rows.
   std::string bytes;
   std::vector<std::uint64_t> ends;
 
@@ -58,7 +60,8 @@ struct Catalog {
   std::vector<File> files;
   std::vector<std::uint64_t> sample_ends;  // In `files`.
   std::vector<Column> columns;
-  std::vector<Segment> segments;  // Of each sample's audio, unless all of it is whole.
+  std::shared_ptr<const Records> records;  // In place of files and columns.
+  std::vector<Segment> segments;           // Of each sample's audio, unless all of it is whole.
   bool is_from_folders = false;
   std::string label_field = "label";
   std::vector<std::string> classes;  // A number that has no name has an empty one.
@@ -66,7 +69,7 @@ struct Catalog {
   std::string unsupported;
   std::vector<std::string> notes;  // What was left out, or guessed.
 
-  std::size_t size() const { return sample_ends.size(); }
+  std::size_t size() const { return records ? records->size() : sample_ends.size(); }
   std::span<const File> files_of(std::size_t sample) const;
   std::string_view name(const File& file) const { return names.data() + file.name_at; }
   std::string_view key(const File& file) const { return {&names[file.name_at], file.key_length}; }
@@ -74,6 +77,8 @@ struct Catalog {
   // The paths of a sample's files.
   std::string describe(std::size_t sample) const;
 
+  // To judge the whole by.
+  std::vector<std::size_t> some_samples(std::size_t count) const;
   std::uint16_t role_number(const Role& role);
   File& add_file(std::string_view name, std::uint16_t root);
   // Throws if samples are missing for their format, unless the user has chosen `option`.
@@ -85,6 +90,9 @@ struct Catalog {
 // paths are relative to `manifest_root` if that is given. Throws if there are no samples.
 Catalog open_catalog(const std::vector<std::string>& sources,
                      const std::string& manifest_root = "");
+
+// For a data set that has made its own list, as ImageFolder does.
+Catalog list_images(const std::vector<std::string>& paths, const std::vector<std::int64_t>& labels);
 
 // Up to `count` different samples from all over a data set, in order, and the same each time.
 std::vector<std::size_t> spread_over(std::size_t samples, std::size_t count);

@@ -1,6 +1,7 @@
 #include "data/catalog/file_set.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.h"
 #include "data/common/fail.h"
@@ -36,24 +37,29 @@ Trial try_sample(const Catalog& catalog, std::size_t index, const Selection& sel
     return {.failure = error.what()};
   }
   Trial trial{.unwanted = {sample.unwanted.begin(), sample.unwanted.end()}};
-  for (const auto& [name, value, role] : sample.values) {
+  for (const auto& [name, value, role] : sample.values()) {
     trial.fields.push_back({std::string(name), {std::string(name), value.layout.kind}, role});
     trial.fields.back().summary.include(value.layout, value.bytes.size());
   }
   return trial;
 }
 
-void tally(const SeenField& field, std::vector<SeenField>& seen) {
-  for (SeenField& known : seen) {
-    if (known.name != field.name || known.summary.kind != field.summary.kind ||
-        (known.role == kImplied) != (field.role == kImplied))
-      continue;
-    known.summary.include(field.summary);
-    ++known.samples;
-    return;
+// Fields of one name but of other kinds are counted apart.
+class Tallies {
+ public:
+  void add(const SeenField& field) {
+    const auto [place, added] =
+        places_.try_emplace({field.name, field.summary.kind, field.role == kImplied}, seen.size());
+    if (added) return seen.push_back(field);
+    seen[place->second].summary.include(field.summary);
+    ++seen[place->second].samples;
   }
-  seen.push_back(field);
-}
+
+  std::vector<SeenField> seen;
+
+ private:
+  std::map<std::tuple<std::string, Kind, bool>, std::size_t> places_;
+};
 
 }  // namespace
 
@@ -65,22 +71,23 @@ FileSet::FileSet(Catalog catalog, Selection selection, Extras extras, std::size_
 }
 
 void FileSet::discover_fields(std::size_t samples_to_try) {
-  const std::vector<std::size_t> chosen = spread_over(size(), samples_to_try);
+  const std::vector<std::size_t> chosen = catalog_.some_samples(samples_to_try);
   std::vector<Trial> trials(chosen.size());
   for_each_index(chosen.size(), reading_threads(), [&](std::size_t index) {
     trials[index] = try_sample(catalog_, chosen[index], selection_);
   });
 
-  std::vector<SeenField> seen;
-  std::vector<std::string> unwanted;
+  Tallies tallies;
+  std::vector<SeenField>& seen = tallies.seen;
+  Selection::Names unwanted;
   std::size_t readable = 0;
   for (const Trial& trial : trials) {
     readable += trial.failure.empty();
     if (trial.fields.size() > kMostFields)
       fail("{}: has more than the limit of {} fields", catalog_.origin, kMostFields);
-    for (const SeenField& field : trial.fields) tally(field, seen);
+    for (const SeenField& field : trial.fields) tallies.add(field);
     for (const std::string& name : trial.unwanted) {
-      if (unwanted.size() < kMostFields && !has(unwanted, name)) unwanted.push_back(name);
+      if (unwanted.size() < kMostFields) unwanted.insert(name);
     }
   }
   if (readable == 0) throw Error(trials[0].failure);
@@ -88,14 +95,14 @@ void FileSet::discover_fields(std::size_t samples_to_try) {
   // What is implied is small, and goes last so that it lies together in a pack.
   std::stable_partition(seen.begin(), seen.end(), [](auto& field) { return field.role >= 0; });
   for (const SeenField& field : seen) {
-    const bool is_usual = 2 * field.samples >= readable || has(selection_.keep, field.name);
+    const bool is_usual = 2 * field.samples >= readable || selection_.keep.contains(field.name);
     if (!is_usual || index_by_name(fields_, field.name) >= 0) continue;
     fields_.push_back(field.summary);
     field_roles_.push_back(field.role);
     fields_.back().stored_bytes = field.summary.stored_bytes / field.samples * size();
     bytes_per_sample_ += static_cast<double>(field.summary.stored_bytes) / field.samples;
   }
-  check_selection(unwanted);
+  check_selection({unwanted.begin(), unwanted.end()});
 }
 
 void FileSet::check_selection(const std::vector<std::string>& unwanted) {
@@ -169,7 +176,7 @@ void FileSet::require_true_lengths(std::size_t index, std::span<const Value> val
 
 std::vector<std::string> FileSet::classes() const {
   const int label = index_by_name(fields_, catalog_.label_field);
-  const bool overridden = label >= 0 && field_roles_[label] != kImplied;
+  const bool overridden = label >= 0 && field_roles_[label] != kImplied && !catalog_.records;
   return overridden ? std::vector<std::string>() : catalog_.classes;
 }
 
@@ -178,17 +185,17 @@ void FileSet::read(std::size_t index, Arena& arena, LooseSample& sample,
   read_loose_sample(catalog_, index, selection_, roles_to_read_, arena, sample);
   for (std::size_t field = 0; field < fields_.size(); ++field) {
     const FieldSummary& usual = fields_[field];
-    const int found = index_by_name(sample.values, usual.name);
-    if (found < 0 || (sample.values[found].role == kImplied) != (field_roles_[field] == kImplied))
+    const NamedValue* found = sample.find(usual.name);
+    if (found == nullptr || (found->role == kImplied) != (field_roles_[field] == kImplied))
       fail("{}: has no field {}, as other samples do", catalog_.describe(index), usual.name);
-    values[field] = sample.values[found].value;
+    values[field] = found->value;
     if (values[field].layout.kind != usual.kind)
       fail("{}: its field {} is {}, and that of other samples is {}", catalog_.describe(index),
            usual.name, name_of(values[field].layout.kind), name_of(usual.kind));
   }
   require_true_lengths(index, values);
-  if (extras_ == Extras::Ignore || sample.values.size() == fields_.size()) return;
-  for (const NamedValue& value : sample.values) {
+  if (extras_ == Extras::Ignore || sample.values().size() == fields_.size()) return;
+  for (const NamedValue& value : sample.values()) {
     if (index_by_name(fields_, value.name) < 0)
       fail("{}: has a field {}, which most samples lack (--drop {} leaves it out)",
            catalog_.describe(index), value.name, shell_quote(value.name));
@@ -198,16 +205,18 @@ void FileSet::read(std::size_t index, Arena& arena, LooseSample& sample,
 void FileSet::read_checked(std::size_t index, Arena& arena, LooseSample& sample,
                            std::span<Value> values) const {
   read(index, arena, sample, values);
-  for (const NamedValue& named : sample.values) {
+  for (const NamedValue& named : sample.values()) {
     if (named.value.layout.kind != Kind::Image) continue;
     const auto files = catalog_.files_of(index);
     const auto file =
         std::find_if(files.begin(), files.end(), [&](auto& f) { return f.role == named.role; });
-    about(catalog_.path(*file), [&] { check_image(named.value, arena); });
+    about(file == files.end() ? catalog_.describe(index) : catalog_.path(*file),
+          [&] { check_image(named.value, arena); });
   }
 }
 
 void FileSet::require_all_files() const {
+  if (catalog_.records) return;
   Arena arena;
   LooseSample sample;
   std::vector<Value> values(fields_.size());

@@ -17,6 +17,7 @@ class FileSet {
   FileSet(Catalog catalog, Selection selection, Extras extras, std::size_t samples_to_try = 64);
 
   const Catalog& catalog() const { return catalog_; }
+  const Selection& selection() const { return selection_; }
   std::size_t size() const { return catalog_.size(); }
   const std::vector<FieldSummary>& fields() const { return fields_; }
   double bytes_per_sample() const { return bytes_per_sample_; }

@@ -4,12 +4,14 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "data/catalog/coco.h"
 #include "data/catalog/column_types.h"
 #include "data/catalog/segments.h"
 #include "data/catalog/table.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
 #include "data/common/lists.h"
+#include "data/formats/signature.h"
 #include "data/formats/text.h"
 
 namespace stoker::data {
@@ -24,11 +26,22 @@ struct PathColumn {
   std::string field;   // Empty where the files' kind names it.
 };
 
-Table load_table(const std::string& path, const std::vector<std::string>& folders) {
+std::string_view read_listing(const std::string& path, Arena& arena) {
+  constexpr std::uint64_t kHead = 512;
   if (const auto format = format_for(extension_of(path)); format && format != Format::Text)
     fail("is one data file; give its folder, or a manifest that lists it");
-  Arena arena;
-  return read_table(read_text(InputFile(path).read_all(arena), arena), folders);
+  const InputFile file(path);
+  const std::string_view head = file.read(0, std::min(kHead, file.size()), arena);
+  if (const std::string_view format = format_by_signature(head); !format.empty())
+    fail(
+        "is {}, which Stoker does not read; read it with its own library, and give the items to "
+        "stoker.pack",
+        format);
+  if (is_one_of(extension_of(path), {"bin", "tokens", "tok"}))
+    fail(
+        "holds raw numbers; if they are tokens, give it as stoker.Tokens(path, dtype, length), or "
+        "with --tokens DTYPE:LENGTH");
+  return read_text(file.read_all(arena), arena);
 }
 
 // Judged by its first rows, so that one bad path is reported as that.
@@ -124,7 +137,7 @@ void add_listed_file(const PathColumn& column, std::size_t row, Catalog& catalog
   const std::string_view extension = extension_of(name);
   const std::optional<Format> format = format_for(extension);
   if (!format || name.find('\0') != std::string::npos)
-    fail("\"{}\" is not an npy, npz, wav, flac, jpg, png or txt file", name);
+    fail("\"{}\" is not an npy, npz, wav, flac, mp3, ogg, jpg, png, webp or txt file", name);
   const std::uint16_t role = catalog.role_number(
       {*format, column.field.empty() ? default_field(extension) : column.field});
   catalog.add_file(name, column.root).role = role;
@@ -161,7 +174,10 @@ Catalog read_manifest(const std::string& path, const std::string& root) {
   std::vector<std::string> folders = {resolved_path(root.empty() ? parent_folder(path) : root)};
   if (root.empty() && folders[0] != resolved_path(".")) folders.push_back(resolved_path("."));
 
-  Table table = load_table(path, folders);
+  Arena arena;
+  const std::string_view text = read_listing(path, arena);
+  if (std::optional<Catalog> coco = read_coco(path, text, folders)) return std::move(*coco);
+  Table table = read_table(text, folders);
   name_columns(table);
   Catalog catalog{.origin = path, .notes = table.notes};
   const std::vector<PathColumn> paths =

@@ -73,21 +73,26 @@ class FilePacker {
     LooseSample sample;
     std::vector<Value> values(files_.fields().size());
     const Catalog& catalog = files_.catalog();
+    if (catalog.records) catalog.records->prepare_to_read();
     for (const std::uint32_t index : samples) {
       if (has_failed_) return;
       progress_.add(1);
-      const std::string_view key = catalog.key(catalog.files_of(index)[0]);
+      const auto key = [&] {
+        return catalog.records ? catalog.describe(index)
+                               : std::string(catalog.key(catalog.files_of(index)[0]));
+      };
       arena.reset();
       try {
         files_.read_checked(index, arena, sample, values);
       } catch (const Error& error) {
         if (!options_.skip_bad) fail("{}. To leave bad samples out, add --skip-bad", error.what());
-        writer.notes().skipped.push_back({std::string(key), error.what()});
+        writer.notes().skipped.push_back({key(), error.what()});
         continue;
       }
-      if (sample.audio_ends_early) writer.notes().audio_ending_early.emplace_back(key);
+      if (sample.audio_ends_early) writer.notes().audio_ending_early.push_back(key());
       writer.add(values);
     }
+    if (catalog.records) catalog.records->require_unchanged(samples);
     writer.notes().source_stamp = stamps_.stamp_of_all(samples);
     writer.commit();
   }

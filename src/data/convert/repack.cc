@@ -72,7 +72,8 @@ void limit_permissions(const NewFile& copy, const InputFile& original) {
 class Repacker {
  public:
   explicit Repacker(const RepackOptions& options)
-      : options_(options), outcome_{.never_dropped = options.selection.drop} {}
+      : options_(options),
+        outcome_{.never_dropped = {options.selection.drop.begin(), options.selection.drop.end()}} {}
 
   void process(const std::string& from, const std::string& to) {
     is_npz(from) ? convert(from, to) : copy(from, to);

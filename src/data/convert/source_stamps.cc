@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "data/common/bytes.h"
 #include "data/common/checksum.h"
 #include "data/common/file_stamp.h"
@@ -20,13 +21,17 @@ Nanos stamp_sample(const Catalog& catalog, std::size_t sample, SourceStamps& int
   std::uint64_t fingerprint = 0;
   std::uint64_t whole_stamps = 0;
   Nanos latest = 0;
-  for (const Catalog::File& file : catalog.files_of(sample)) {
-    const FileStamp stamp = stamp_of(catalog.path(file));
-    fingerprint = checksum(bytes_of(stamp.copied), checksum(catalog.name(file), fingerprint));
-    fingerprint = checksum(catalog.roles[file.role].field, fingerprint);
+  const auto add = [&](const std::string& path, std::string_view name, std::string_view part) {
+    const FileStamp stamp = stamp_of(path);
+    fingerprint = checksum(part, checksum(bytes_of(stamp.copied), checksum(name, fingerprint)));
     whole_stamps = checksum(bytes_of(stamp), whole_stamps);
     latest = std::max(latest, stamp.status_changed);
-  }
+  };
+  for (const Catalog::File& file : catalog.files_of(sample))
+    add(catalog.path(file), catalog.name(file), catalog.roles[file.role].field);
+  if (catalog.records)
+    add(catalog.records->file_of(sample), file_name(catalog.records->file_of(sample)),
+        bytes_of(sample));
   for (const Column& column : catalog.columns)
     fingerprint = checksum(column.at(sample).bytes, fingerprint);
   into.fingerprints[sample] = fingerprint;

@@ -73,6 +73,7 @@ Type type_for_subformat(int format) {
     case SF_FORMAT_PCM_24:
     case SF_FORMAT_PCM_32: return Type::Int32;
     case SF_FORMAT_FLOAT:
+    case SF_FORMAT_MPEG_LAYER_III:
     case SF_FORMAT_VORBIS:
     case SF_FORMAT_OPUS: return Type::Float32;
     case SF_FORMAT_DOUBLE: return Type::Float64;
@@ -111,13 +112,19 @@ class Sound {
 
   Value read(sf_count_t first, sf_count_t count, Arena& arena) {
     const Type type = type_for_subformat(info_.format);
-    const Layout layout = audio_layout(type, info_.samplerate, count, info_.channels);
+    Layout layout = audio_layout(type, info_.samplerate, count, info_.channels);
     if (layout.raw_bytes() > kLargestValue)
       fail("decodes to more than the limit of {}", format_bytes(kLargestValue));
     if (first > 0 && sf_seek(sound_.get(), first, SEEK_SET) != first)
       fail("is damaged or cut short: its frame {} cannot be reached", first);
     char* samples = arena.take(layout.raw_bytes());
     const sf_count_t frames = read_frames(sound_.get(), type, samples, count);
+    // Without a header of its own, an MP3 file's length is an estimate.
+    constexpr double kMostMisestimate = 0.02;
+    constexpr sf_count_t kTwoMp3Frames = 2304;
+    if ((info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG && frames > 0 &&
+        count - frames <= kTwoMp3Frames + kMostMisestimate * count)
+      layout.shape.sizes[0] = count = frames;
     if (frames != count || sf_error(sound_.get()) != SF_ERR_NO_ERROR)
       fail("is damaged or cut short: {} of its {} frames decode", frames, count);
     return {layout, {samples, layout.raw_bytes()}};

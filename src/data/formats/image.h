@@ -28,7 +28,7 @@ struct Pixels {
 
 Pixels new_pixels(std::size_t width, std::size_t height, Arena& arena);
 
-// JPEG or PNG, told by content. Reads the header only.
+// JPEG, PNG or WebP, told by content. Reads the header only.
 Value read_image(std::string_view file);
 
 // The colours that Pillow's convert("RGB") gives. `box` must lie within the image.

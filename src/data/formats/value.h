@@ -14,7 +14,7 @@ enum class Kind : std::uint8_t { Array, Audio, Image, Text, Bytes, Npy };
 
 // Packs store these numbers, so they never change.
 enum class Type : std::uint8_t {
-  Encoded = 0,  // A JPEG or PNG file.
+  Encoded = 0,  // A JPEG, PNG or WebP file.
   Bool = 1,
   Int8 = 2,
   Int16 = 3,

@@ -19,12 +19,18 @@ std::string path_argument(const std::string& path) {
 std::string output_path(const InspectOptions& options, const Catalog& catalog,
                         std::string_view ending) {
   std::string path = options.sources[0];
-  if (exists(path) && !is_folder(path)) {
+  if (catalog.records && !is_folder(path)) {
+    // A pattern's fixed beginning, in the current folder.
+    const std::string_view name = file_name(path).substr(0, file_name(path).find_first_of("*?[{."));
+    path = name.substr(0, name.find_last_not_of("-_0123456789") + 1);
+    if (path.empty()) path = "data";
+  } else if (exists(path) && !is_folder(path)) {
     const std::string_view extension = extension_of(path);
     if (!extension.empty()) path.resize(path.size() - extension.size() - 1);
   } else {
     while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-    if (!exists(path) || path.ends_with('.')) path = catalog.roots[0];
+    if (!exists(path) || path.ends_with('.'))
+      path = catalog.records ? resolved_path(path) : catalog.roots[0];
   }
   return path.append(ending);
 }
@@ -51,6 +57,28 @@ std::string reason_for(const Choice& best, const Inspection& inspection) {
   return reason;
 }
 
+// Without these, the first batch that mixed rates, types or channels would raise.
+std::string transforms_needed(const Survey& survey) {
+  constexpr std::uint32_t kRateOfSpeech = 16000;
+  std::vector<std::string> fields;
+  for (const FieldSummary& field : survey.fields) {
+    std::vector<std::string> chain;
+    const bool is_audio = field.kind == Kind::Audio;
+    if (is_audio && (field.smallest.rank != field.largest.rank ||
+                     field.smallest.sizes[1] != field.largest.sizes[1]))
+      chain.emplace_back("stoker.ToMono()");
+    if (field.types.size() > 1 && (is_audio || field.kind == Kind::Array))
+      chain.emplace_back(is_audio ? "stoker.ToFloat()" : "stoker.ToFloat(1)");
+    if (field.sample_rates.size() > 1)
+      chain.push_back(fmt::format("stoker.Resample({})", has(field.sample_rates, kRateOfSpeech)
+                                                             ? kRateOfSpeech
+                                                             : field.sample_rates.front()));
+    if (!chain.empty())
+      fields.push_back(fmt::format("{}: [{}]", json_string(field.name), join(chain, ", ")));
+  }
+  return fields.empty() ? "" : ", transforms={" + join(fields, ", ") + "}";
+}
+
 Advice advise(const Choice& best, const Inspection& inspection, const InspectOptions& options,
               const Catalog& catalog) {
   const Survey& survey = inspection.survey;
@@ -68,6 +96,9 @@ Advice advise(const Choice& best, const Inspection& inspection, const InspectOpt
       advice.command += " --root " + path_argument(options.manifest_root);
     if (best.is_compressed)
       advice.command += is_pack ? fmt::format(" --codec {}", name_of(best.codec)) : " --compress";
+    if (options.tokens.length > 0)
+      advice.command +=
+          fmt::format(" --tokens {}:{}", name_of(options.tokens.type), options.tokens.length);
     if (best.needs_blocks) advice.command += " --shuffle";
     for (const std::string& field : survey.object_fields)
       advice.command += " --drop " + shell_quote(field);
@@ -81,21 +112,28 @@ Advice advise(const Choice& best, const Inspection& inspection, const InspectOpt
   }
   if (best.form != Choice::Form::Pack && !catalog.unsupported.empty())
     settings += ", skip_unsupported=True";
-  advice.loader = fmt::format(
-      "stoker.Loader({}, batch_size=32{})",
-      paths.size() == 1 ? json_string(paths[0]) : json_list(paths, json_string), settings);
+  std::string source = paths.size() == 1 ? json_string(paths[0]) : json_list(paths, json_string);
+  if (options.tokens.length > 0 && best.form == Choice::Form::AsIs)
+    source = fmt::format(R"(stoker.Tokens({}, dtype="{}", length={}))", source,
+                         name_of(options.tokens.type), options.tokens.length);
+  advice.loader = fmt::format("stoker.Loader({}, batch_size=32{}{})", source, settings,
+                              transforms_needed(survey));
   return advice;
 }
 
 }  // namespace
 
 Inspection inspect(const InspectOptions& options) {
-  Catalog catalog = open_catalog(options.sources, options.manifest_root);
+  Catalog catalog = open_samples(options.sources, options.manifest_root, options.tokens,
+                                 std::make_shared<Store>());
   catalog.allow_unsupported(true, "");
   Inspection inspection{.origin = catalog.origin,
                         .survey = survey(catalog, options.samples),
                         .threads = default_loader_threads()};
-  inspection.surroundings = {measure_storage(inspection.survey.file_paths), options.memory_bytes};
+  inspection.surroundings = {catalog.records
+                                 ? Storage{.why_not_measured = "that is done for loose files only"}
+                                 : measure_storage(inspection.survey.file_paths),
+                             options.memory_bytes};
   inspection.choices = try_choices(inspection.survey, inspection.threads);
   for (Choice& choice : inspection.choices)
     estimate(choice, inspection.survey.samples, inspection.surroundings);

@@ -6,12 +6,14 @@
 
 #include "data/inspect/choice.h"
 #include "data/inspect/survey.h"
+#include "data/records/records.h"
 
 namespace stoker::data {
 
 struct InspectOptions {
   std::vector<std::string> sources;
   std::string manifest_root;
+  TokenWindows tokens;
   std::size_t samples = 512;
   std::optional<double> memory_bytes;  // That the page cache could use.
 };

@@ -107,6 +107,11 @@ void read_as_samples(const FileSet& files, Survey& survey) {
   survey.sound = files.catalog().subset(sound);
 }
 
+std::size_t records_to_try(const Records& records, std::size_t most) {
+  return std::max<double>(std::min<double>(most, kSurveyBytes / records.bytes_per_sample()),
+                          std::min(most, kFewestSurveyed));
+}
+
 // Segments share their recordings.
 double share_of_a_file(const Catalog& catalog) {
   if (catalog.segments.empty()) return 1;
@@ -122,14 +127,25 @@ Survey survey(const Catalog& catalog, std::size_t most) {
   for (const Catalog::File& file : catalog.files)
     ++survey.files_by_extension[lower_case(extension_of(catalog.name(file)))];
 
-  const auto samples = FirstLook(catalog, survey).look_at(spread_over(catalog.size(), most));
+  std::unordered_set<const std::string*> containers;
+  for (const Block& block :
+       catalog.records ? catalog.records->blocks(kSurveyBytes) : std::vector<Block>()) {
+    const std::string& file = catalog.records->file_of(block.first_sample);
+    if (containers.insert(&file).second)
+      ++survey.files_by_extension[lower_case(extension_of(file.substr(0, file.find('?'))))];
+  }
+  const auto samples = FirstLook(catalog, survey)
+                           .look_at(catalog.some_samples(
+                               catalog.records ? records_to_try(*catalog.records, most) : most));
   if (samples.empty())
     throw Error(
         key_names_warning("every sample tried, such as " + survey.with_only_key_names.at(0)));
-  const FileSet files(catalog.subset(samples), {.drop = survey.object_fields},
+  const FileSet files(catalog.subset(samples),
+                      {.drop = {survey.object_fields.begin(), survey.object_fields.end()}},
                       FileSet::Extras::Refuse);
   survey.classes = files.classes().size();
   read_as_samples(files, survey);
+  if (catalog.records) survey.file_bytes_per_sample = catalog.records->bytes_per_sample();
   const double own_share = share_of_a_file(catalog);
   for (const Catalog::File& file : survey.sound.files) {
     const std::string& path = survey.file_paths.emplace_back(survey.sound.path(file));

@@ -27,7 +27,9 @@ struct Survey {
   std::vector<std::string> file_paths;
   double file_bytes_per_sample = 0;
 
-  double files_per_sample() const { return 1.0 * file_paths.size() / sound.size(); }
+  double files_per_sample() const {
+    return sound.records ? 1 : 1.0 * file_paths.size() / sound.size();
+  }
 };
 
 // Reads up to `most` samples, and fewer if the storage is slow or they are large.

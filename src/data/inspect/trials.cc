@@ -60,7 +60,9 @@ struct Contender {
 class Trials {
  public:
   Trials(const Survey& survey, int threads)
-      : survey_(survey), selection_{.drop = survey.object_fields}, threads_(threads) {
+      : survey_(survey),
+        selection_{.drop = {survey.object_fields.begin(), survey.object_fields.end()}},
+        threads_(threads) {
     constexpr double kLargestBatch = 32 << 20;
     batch_size_ = std::clamp(kLargestBatch / survey.file_bytes_per_sample, 1.0, 32.0);
   }

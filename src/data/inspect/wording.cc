@@ -43,7 +43,7 @@ std::string field_table(const std::vector<FieldSummary>& fields, std::uint64_t s
       warnings += fmt::format("Warning: {} has mixed {}, which cannot share a batch{}.\n",
                               printable(field.name), mixed, fix);
     };
-    if (field.sample_rates.size() > 1) warn("sample rates", "; resample it to one rate");
+    if (field.sample_rates.size() > 1) warn("sample rates", " without Resample()");
     if (field.types.size() > 1 && field.kind != Kind::Image) warn("types", " without ToFloat()");
     if (field.smallest.rank != field.largest.rank)
       warn("numbers of axes", field.kind == Kind::Audio ? " without ToMono()" : "");

@@ -32,13 +32,13 @@ void blend_rows_impl(const std::uint8_t* first, std::size_t stride, const std::i
 }
 
 void blend_columns_impl(const std::int16_t* row, const std::int32_t* starts,
-                        const std::int16_t* weights, int taps, std::size_t pixels,
-                        std::uint8_t* out) {
+                        const std::int16_t* weights, int taps, int fraction_bits,
+                        std::size_t pixels, std::uint8_t* out) {
   for (std::size_t at = 0; at < pixels * 4; ++at) {
-    int sum = 1 << (kLevelFractionBits - 1);
+    int sum = 1 << (fraction_bits - 1);
     for (int tap = 0; tap < taps; ++tap)
       sum += weighted(row[(starts[at / 4] + tap) * 4 + at % 4], weights[(at / 4 * taps + tap) * 4]);
-    out[at] = HWY_MIN(sum >> kLevelFractionBits, 255);
+    out[at] = HWY_MAX(HWY_MIN(sum >> fraction_bits, 255), 0);
   }
 }
 
@@ -73,11 +73,11 @@ void blend_rows_impl(const std::uint8_t* first, std::size_t stride, const std::i
 
 template <int kTaps>
 void blend_columns_by(const std::int16_t* HWY_RESTRICT row, const std::int32_t* HWY_RESTRICT starts,
-                      const std::int16_t* HWY_RESTRICT weights, int any_taps, std::size_t pixels,
-                      std::uint8_t* HWY_RESTRICT out) {
+                      const std::int16_t* HWY_RESTRICT weights, int any_taps, int fraction_bits,
+                      std::size_t pixels, std::uint8_t* HWY_RESTRICT out) {
   const hn::Full128<std::int16_t> pair;  // Two pixels.
   const hn::Rebind<std::uint8_t, decltype(pair)> bytes;
-  const auto half = hn::Set(pair, 1 << (kLevelFractionBits - 1));
+  const auto half = hn::Set(pair, 1 << (fraction_bits - 1));
   const std::size_t levels = 4 * (kTaps > 0 ? kTaps : any_taps);
   for (std::size_t x = 0; x < pixels; x += 2, weights += 2 * levels) {
     const std::int16_t* left = row + 4 * starts[x];
@@ -92,19 +92,19 @@ void blend_columns_by(const std::int16_t* HWY_RESTRICT row, const std::int32_t* 
     }
     const auto sum =
         hn::SaturatedAdd(hn::ConcatLowerLower(pair, b, a), hn::ConcatUpperUpper(pair, b, a));
-    const auto rounded = hn::ShiftRight<kLevelFractionBits>(hn::SaturatedAdd(sum, half));
+    const auto rounded = hn::ShiftRightSame(hn::SaturatedAdd(sum, half), fraction_bits);
     hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, out + 4 * x);
   }
 }
 
 void blend_columns_impl(const std::int16_t* row, const std::int32_t* starts,
-                        const std::int16_t* weights, int taps, std::size_t pixels,
-                        std::uint8_t* out) {
+                        const std::int16_t* weights, int taps, int fraction_bits,
+                        std::size_t pixels, std::uint8_t* out) {
   const auto blend = taps == 2   ? blend_columns_by<2>
                      : taps == 4 ? blend_columns_by<4>
                      : taps == 6 ? blend_columns_by<6>
                                  : blend_columns_by<0>;
-  blend(row, starts, weights, taps, pixels, out);
+  blend(row, starts, weights, taps, fraction_bits, pixels, out);
 }
 
 #endif
@@ -143,6 +143,24 @@ void split_floats_impl(const std::uint8_t* HWY_RESTRICT pixels, std::size_t coun
   }
 }
 
+// Each pixel's fourth level is overwritten by the next one's first.
+void pack_bytes_impl(const std::uint8_t* pixels, std::size_t count, std::uint8_t* out) {
+  for (std::size_t x = 0; x + 1 < count; ++x) std::memcpy(out + 3 * x, pixels + 4 * x, 4);
+  std::memcpy(out + 3 * (count - 1), pixels + 4 * (count - 1), 3);
+}
+
+void pack_floats_impl(const std::uint8_t* HWY_RESTRICT pixels, std::size_t count,
+                      const float* scales, const float* shifts, float* HWY_RESTRICT out) {
+  const std::array<float, 6> map = {scales[0], scales[1], scales[2],
+                                    shifts[0], shifts[1], shifts[2]};
+  for (std::size_t x = 0; x < count; ++x) {
+    const auto pixel = load<std::int32_t>(reinterpret_cast<const char*>(pixels) + 4 * x);
+    for (int channel = 0; channel < 3; ++channel)
+      out[3 * x + channel] =
+          static_cast<float>(pixel >> 8 * channel & 0xFF) * map[channel] + map[3 + channel];
+  }
+}
+
 // A loop over this is vectorised, and one over Eigen::bfloat16 is not.
 float to_float(hwy::bfloat16_t number) { return hwy::F32FromBF16(number); }
 
@@ -159,6 +177,15 @@ void convert_from(const char* HWY_RESTRICT in, std::size_t count, std::size_t ch
     for (std::size_t at = 0; at < count; ++at)
       floats[at] = to_float(load<From>(in + at * sizeof(From))) * factor;
     return;
+  }
+  if constexpr (std::is_same_v<From, std::int16_t> || std::is_same_v<From, float>) {
+    if (channels == 2 && to == Type::Float32) {
+      for (std::size_t at = 0; at < count; ++at)
+        floats[at] = (to_float(load<From>(in + 2 * at * sizeof(From))) +
+                      to_float(load<From>(in + (2 * at + 1) * sizeof(From)))) *
+                     (factor / 2);
+      return;
+    }
   }
   if constexpr (std::is_arithmetic_v<From>) {
     for (std::size_t at = 0; at < count; ++at) {
@@ -232,6 +259,8 @@ HWY_EXPORT(blend_rows_impl);
 HWY_EXPORT(blend_columns_impl);
 HWY_EXPORT(split_bytes_impl);
 HWY_EXPORT(split_floats_impl);
+HWY_EXPORT(pack_bytes_impl);
+HWY_EXPORT(pack_floats_impl);
 HWY_EXPORT(stream_lines_impl);
 HWY_EXPORT(convert_impl);
 HWY_EXPORT(transpose_impl);
@@ -242,8 +271,8 @@ void blend_rows(const std::uint8_t* first, std::size_t stride, const std::int16_
 }
 
 void blend_columns(const std::int16_t* row, const std::int32_t* starts, const std::int16_t* weights,
-                   int taps, std::size_t pixels, std::uint8_t* out) {
-  HWY_DYNAMIC_DISPATCH(blend_columns_impl)(row, starts, weights, taps, pixels, out);
+                   int taps, int fraction_bits, std::size_t pixels, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(blend_columns_impl)(row, starts, weights, taps, fraction_bits, pixels, out);
 }
 
 void split_channels(const std::uint8_t* pixels, std::size_t count, std::uint8_t* out,
@@ -254,6 +283,15 @@ void split_channels(const std::uint8_t* pixels, std::size_t count, std::uint8_t*
 void split_channels(const std::uint8_t* pixels, std::size_t count, const float* scales,
                     const float* shifts, float* out, std::size_t plane) {
   HWY_DYNAMIC_DISPATCH(split_floats_impl)(pixels, count, scales, shifts, out, plane);
+}
+
+void pack_channels(const std::uint8_t* pixels, std::size_t count, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(pack_bytes_impl)(pixels, count, out);
+}
+
+void pack_channels(const std::uint8_t* pixels, std::size_t count, const float* scales,
+                   const float* shifts, float* out) {
+  HWY_DYNAMIC_DISPATCH(pack_floats_impl)(pixels, count, scales, shifts, out);
 }
 
 void convert_numbers(const char* in, Type from, std::size_t count, std::size_t channels,

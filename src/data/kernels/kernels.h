@@ -20,13 +20,18 @@ void blend_rows(const std::uint8_t* first, std::size_t stride, const std::int16_
 // Output pixel x is the sum of `taps` four-level pixels from starts[x] on. Each weight is given
 // four times. `taps` is even, and the tables are filled up to a multiple of four pixels.
 void blend_columns(const std::int16_t* row, const std::int32_t* starts, const std::int16_t* weights,
-                   int taps, std::size_t pixels, std::uint8_t* out);
+                   int taps, int fraction_bits, std::size_t pixels, std::uint8_t* out);
 
 // From four-byte pixels to three planes, `plane` elements apart. These write nothing past the end.
 void split_channels(const std::uint8_t* pixels, std::size_t count, std::uint8_t* out,
                     std::size_t plane);
 void split_channels(const std::uint8_t* pixels, std::size_t count, const float* scales,
                     const float* shifts, float* out, std::size_t plane);
+
+// The same, to three channels side by side.
+void pack_channels(const std::uint8_t* pixels, std::size_t count, std::uint8_t* out);
+void pack_channels(const std::uint8_t* pixels, std::size_t count, const float* scales,
+                   const float* shifts, float* out);
 
 // Each output is the mean of `channels` inputs times `factor`. `to` is `from` or Float32.
 void convert_numbers(const char* in, Type from, std::size_t count, std::size_t channels,

@@ -37,7 +37,8 @@ void BatchBuilder::for_sample(std::size_t place, const Work& work) const {
 }
 
 Batch BatchBuilder::build(std::span<const std::uint32_t> samples, const Random& draws,
-                          const std::atomic<bool>& stopped, std::span<const std::uint32_t> later) {
+                          const std::atomic<bool>& stopped, std::span<const std::uint32_t> later,
+                          bool draws_by_place) {
   samples_ = samples;
   layouts_.resize(samples.size() * width_);
   plans_.resize(layouts_.size());
@@ -45,7 +46,7 @@ Batch BatchBuilder::build(std::span<const std::uint32_t> samples, const Random& 
   try {
     reader_->open(samples, layouts_.data(), stopped);
     reader_->expect(later);
-    batch = assemble(draws, stopped);
+    batch = assemble(draws, draws_by_place, stopped);
   } catch (const Error&) {
     reader_->close();  // If a file was cut, that is the true cause.
     throw;
@@ -54,10 +55,12 @@ Batch BatchBuilder::build(std::span<const std::uint32_t> samples, const Random& 
   return batch;
 }
 
-Batch BatchBuilder::assemble(const Random& draws, const std::atomic<bool>& stopped) {
+Batch BatchBuilder::assemble(const Random& draws, bool draws_by_place,
+                             const std::atomic<bool>& stopped) {
   for (std::size_t place = 0; place < samples_.size(); ++place) {
     for_sample(place, [&] {
-      plan_sample(recipe_, &layouts_[place * width_], draws.stream(samples_[place]),
+      const Random own = draws.stream(samples_[place]);
+      plan_sample(recipe_, &layouts_[place * width_], draws_by_place ? own.stream(place) : own,
                   &plans_[place * width_]);
     });
   }
@@ -68,6 +71,11 @@ Batch BatchBuilder::assemble(const Random& draws, const std::atomic<bool>& stopp
   for (std::size_t place = 0; place < samples_.size(); ++place) {
     give_up_if(stopped);
     write_sample(place, batch);
+  }
+  for (std::size_t field = 0; field < width_; ++field) {
+    auto& sizes = batch.fields[field].shape.sizes;
+    if (recipe_.fields[field].channels_last)
+      std::rotate(sizes.begin(), sizes.begin() + 1, sizes.begin() + 3);
   }
   return batch;
 }
@@ -80,14 +88,14 @@ void BatchBuilder::require_alike(std::size_t field, std::size_t place) const {
          advice);
   };
   const std::size_t at = place * width_ + field;
-  if (layouts_[at].sample_rate != layouts_[field].sample_rate)
-    refuse("sample rates", layouts_[field].sample_rate, layouts_[at].sample_rate,
-           "; resample the audio to one rate");
+  if (plans_[at].sample_rate != plans_[field].sample_rate)
+    refuse("sample rates", plans_[field].sample_rate, plans_[at].sample_rate,
+           "; Resample() would give them one");
   if (plans_[at].type != plans_[field].type)
     refuse("types", name_of(plans_[field].type), name_of(plans_[at].type),
            "; ToFloat() would give them one");
   if (plans_[at].shape.rank != plans_[field].shape.rank ||
-      (layouts_[at].kind == Kind::Audio &&
+      (layouts_[at].kind == Kind::Audio && !recipe_.fields[field].is_spectrogram &&
        plans_[at].shape.sizes[1] != plans_[field].shape.sizes[1]))
     refuse("shapes", to_text(plans_[field].shape), to_text(plans_[at].shape),
            layouts_[at].kind == Kind::Audio ? "; ToMono() would give them one channel" : "");
@@ -99,7 +107,7 @@ void BatchBuilder::lay_out(std::size_t field, BatchField& out) {
   out.type = plans_[field].type;
   out.shape = first;
   // Loose files are judged by a few of them, so a batch can show more variety than was known.
-  unsigned varying = recipe.varying_axes & ((1U << first.rank) - 1);
+  unsigned varying = recipe.varying_axes_of(first);
   for (std::size_t place = 1; place < samples_.size(); ++place) {
     require_alike(field, place);
     const Shape& shape = plans_[place * width_ + field].shape;
@@ -138,7 +146,11 @@ void BatchBuilder::write_sample(std::size_t place, Batch& batch) {
     const std::size_t at = place * width_ + field;
     BatchField& out = batch.fields[field];
     scratch_.reset();
-    const std::string_view bytes = reader_->bytes(place, field, scratch_);
+    std::string_view bytes = reader_->bytes(place, field, scratch_);
+    const std::int64_t new_rate =
+        recipe.is_rate_of < 0 ? 0 : plans_[place * width_ + recipe.is_rate_of].sample_rate;
+    if (new_rate != 0 && layouts_[at].type == Type::Int64 && bytes.size() == sizeof new_rate)
+      bytes = bytes_of(new_rate);
     if (recipe.way == FieldRecipe::Way::Strings) {
       out.string_ends.push_back((out.strings += bytes).size());
       continue;

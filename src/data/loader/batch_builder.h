@@ -36,10 +36,11 @@ class BatchBuilder {
 
   // Gives up with an error soon after `stopped` is set. The disk may start on `later` meanwhile.
   Batch build(std::span<const std::uint32_t> samples, const Random& draws,
-              const std::atomic<bool>& stopped, std::span<const std::uint32_t> later = {});
+              const std::atomic<bool>& stopped, std::span<const std::uint32_t> later = {},
+              bool draws_by_place = false);
 
  private:
-  Batch assemble(const Random& draws, const std::atomic<bool>& stopped);
+  Batch assemble(const Random& draws, bool draws_by_place, const std::atomic<bool>& stopped);
   void require_alike(std::size_t field, std::size_t place) const;
   void lay_out(std::size_t field, BatchField& out);
   void write_sample(std::size_t place, Batch& batch);

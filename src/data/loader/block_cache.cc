@@ -54,12 +54,29 @@ void BlockCache::read_block(Slot& slot) {
   slot.size = end - slot.offset;
   slot.buffer = pool_->take(slot.size);
   about(shard.path(), [&] {
+    if (shard.remote() != nullptr)
+      return shard.remote()->read(slot.offset, slot.size, slot.buffer.get(),
+                                  Object::Access::InOrder);
     const InputFile file(shard.path());
     require_size(file.size(), pack_.description().shards[place.shard].footer);
     // Otherwise the kernel reads in its own small steps, and on past the block's end.
     posix_fadvise(file.fd(), 0, 0, POSIX_FADV_RANDOM);
     file.read(slot.offset, slot.size, slot.buffer.get());
   });
+}
+
+void BlockCache::fetch_ahead(std::size_t turn) const try {
+  constexpr std::size_t kBlocksAhead = 3;
+  for (const Slot* slot :
+       std::span(turns_).subspan(turn, std::min(kBlocksAhead + 1, turns_.size() - turn))) {
+    const auto [number, row] = pack_.locate(slot->lowest);
+    const Shard& shard = pack_.shard(number);
+    const std::uint64_t start = shard.record_offset(row);
+    shard.remote()->expect(start, shard.records_end(row, slot->highest - slot->lowest + 1) - start,
+                           Object::Access::InOrder);
+  }
+} catch (const Error&) {
+  // The block whose fault it is will tell of it.
 }
 
 void BlockCache::read_blocks() {
@@ -72,6 +89,7 @@ void BlockCache::read_blocks() {
     Slot& slot = *turns_[turns_done_];
     lock.unlock();
     try {
+      if (pack_.is_remote()) fetch_ahead(slot.turn);
       read_block(slot);
     } catch (...) {
       slot.failure = std::current_exception();

@@ -51,6 +51,7 @@ class BlockCache {
   };
 
   Slot& slot_of(std::uint32_t sample);
+  void fetch_ahead(std::size_t turn) const;
   void read_blocks();
   void read_block(Slot& slot);
 

@@ -9,13 +9,15 @@
 namespace stoker::data {
 
 Epoch::Epoch(std::shared_ptr<Pipeline> pipeline, std::uint64_t number, std::uint64_t first_batch,
-             bool uses_lent_memory)
+             bool uses_lent_memory, std::optional<EpochPlan> given)
     : pipeline_(std::move(pipeline)),
       pool_(pipeline_->pool()),
       uses_lent_memory_(uses_lent_memory),
       number_(number),
       first_(first_batch),
-      end_(pipeline_->batches()),
+      end_(given ? first_batch + given->ends.size() : pipeline_->batches()),
+      is_given_(given.has_value()),
+      plan_(std::move(given).value_or(EpochPlan())),
       ring_(pipeline_->options().threads + pipeline_->options().prefetch),
       started_(first_batch),
       delivered_(first_batch) {
@@ -44,13 +46,18 @@ void Epoch::stop() {
 void Epoch::prepare() {
   try {
     const OrderOptions& options = pipeline_->options().order;
-    order_ = epoch_order(pipeline_->source(), options, number_);
-    order_.erase(order_.begin(), order_.begin() + first_ * options.batch_size);
-    if (options.shuffle != Shuffle::Blocks) return;
+    if (is_given_) return;
+    plan_ = plan_epoch(pipeline_->source(), options, number_);
+    const std::uint64_t done =
+        plan_.ends.empty() || first_ == 0 ? first_ * options.batch_size : plan_.ends[first_ - 1];
+    plan_.samples.erase(plan_.samples.begin(), plan_.samples.begin() + done);
+    if (!plan_.ends.empty()) plan_.ends.erase(plan_.ends.begin(), plan_.ends.begin() + first_);
+    for (std::uint64_t& end : plan_.ends) end -= done;
+    if (options.shuffle != Shuffle::Blocks || pipeline_->source().pack() == nullptr) return;
     const Pack& pack = *pipeline_->source().pack();
     auto blocks = std::make_unique<BlockCache>(
-        pack, cut_into_blocks(pack, copy_for_epoch(pack, number_), options.block_bytes), order_,
-        options);
+        pack, pipeline_->source().blocks(options.subset ? 0 : number_, options.block_bytes).blocks,
+        plan_.samples, options);
     const std::lock_guard lock(mutex_);
     blocks_ = std::move(blocks);
   } catch (...) {
@@ -65,14 +72,20 @@ Buffer Epoch::allocate(std::size_t size) {
 
 std::span<const std::uint32_t> Epoch::samples_of(std::uint64_t batch) const {
   if (batch >= end_) return {};
+  if (!plan_.ends.empty())
+    return std::span(plan_.samples)
+        .first(plan_.ends[batch - first_])
+        .subspan(batch == first_ ? 0 : plan_.ends[batch - first_ - 1]);
   const std::uint64_t size = pipeline_->options().order.batch_size;
-  const auto rest = std::span(order_).subspan((batch - first_) * size);
+  const auto rest = std::span(plan_.samples).subspan((batch - first_) * size);
   return rest.first(std::min(rest.size(), size));
 }
 
 void Epoch::work() {
   std::call_once(prepared_, [&] { prepare(); });
   const Random draws = epoch_draws(pipeline_->options().order.seed, number_);
+  // A sample that comes again must be augmented anew.
+  const bool may_repeat = is_given_ || !pipeline_->options().order.mixture.empty();
   BatchBuilder builder(pipeline_->source(), pipeline_->recipe(), blocks_.get(),
                        [this](std::size_t size) { return allocate(size); });
   std::unique_lock lock(mutex_);
@@ -84,8 +97,8 @@ void Epoch::work() {
     Result result{.ready = true, .failure = failure_to_prepare_};
     try {
       if (!result.failure)
-        result.batch =
-            builder.build(samples_of(batch), draws, stopped_, samples_of(batch + ring_.size()));
+        result.batch = builder.build(samples_of(batch), may_repeat ? draws.stream(batch) : draws,
+                                     stopped_, samples_of(batch + ring_.size()), may_repeat);
     } catch (...) {
       result.failure = std::current_exception();
     }

@@ -17,8 +17,9 @@ namespace stoker::data {
 // the number of threads changes nothing but the speed.
 class Epoch {
  public:
+  // A plan that is `given` holds the batches from `first_batch` on, and may be part of an epoch.
   Epoch(std::shared_ptr<Pipeline> pipeline, std::uint64_t number, std::uint64_t first_batch,
-        bool uses_lent_memory);
+        bool uses_lent_memory, std::optional<EpochPlan> given = std::nullopt);
   Epoch(const Epoch&) = delete;
   Epoch& operator=(const Epoch&) = delete;
   ~Epoch();
@@ -55,7 +56,8 @@ class Epoch {
 
   std::once_flag prepared_;
   std::exception_ptr failure_to_prepare_;
-  std::vector<std::uint32_t> order_;  // From batch `first_` on.
+  bool is_given_;
+  EpochPlan plan_;  // From batch `first_` on.
   std::unique_ptr<BlockCache> blocks_;
 
   std::mutex mutex_;

@@ -12,6 +12,14 @@ enum class Shuffle { None, Global, Blocks };
 // How ranks come to have the same number of batches.
 enum class Even { Pad, Drop, None };
 
+using SampleList = std::shared_ptr<const std::vector<std::uint32_t>>;
+
+// A stretch of the chosen samples, and how many of them an epoch takes.
+struct MixedPart {
+  std::uint64_t size = 0;
+  std::uint64_t quota = 0;
+};
+
 struct OrderOptions {
   std::uint64_t batch_size = 1;
   Shuffle shuffle = Shuffle::None;
@@ -22,25 +30,29 @@ struct OrderOptions {
   Even even = Even::Pad;
   int bucket_field = -1;
   std::uint64_t bucket_batches = 50;
+  SampleList subset;  // Null for all.
+  std::vector<MixedPart> mixture;
+  SampleList lengths;        // Of the bucket field, for every sample, if they were measured.
+  std::uint64_t budget = 0;  // For a batch's samples times its longest.
   std::uint64_t block_bytes = 8 << 20;
   std::uint64_t buffer_bytes = 512 << 20;
-};
-
-// A run of samples that lie together in one shard.
-struct Block {
-  std::uint32_t first_sample;
-  std::uint32_t samples;
 };
 
 // Those of one copy, in order.
 std::vector<Block> cut_into_blocks(const Pack& pack, std::uint64_t copy, std::uint64_t block_bytes);
 std::uint64_t copy_for_epoch(const Pack& pack, std::uint64_t epoch);
 
-std::uint64_t count_batches(std::uint64_t samples, const OrderOptions& options);
+// One rank's samples, batch after batch.
+struct EpochPlan {
+  std::vector<std::uint32_t> samples;
+  std::vector<std::uint64_t> ends;  // Of each batch, unless all but the last are of one size.
+};
 
-// This rank's samples, batch after batch. Saved states rely on it never changing for given options.
-std::vector<std::uint32_t> epoch_order(const Source& source, const OrderOptions& options,
-                                       std::uint64_t epoch);
+// The same in every epoch.
+std::uint64_t count_batches(const Source& source, const OrderOptions& options);
+
+// Saved states rely on it never changing for given options.
+EpochPlan plan_epoch(const Source& source, const OrderOptions& options, std::uint64_t epoch);
 
 // For a sample's augmentation, whichever thread or rank draws it.
 Random epoch_draws(std::uint64_t seed, std::uint64_t epoch);

@@ -1,8 +1,12 @@
 #include <algorithm>
 
+#include <set>
+
+#include "base/secrets.h"
 #include "base/text.h"
 #include "data/common/fail.h"
 #include "data/common/lists.h"
+#include "data/common/parallel.h"
 #include "data/formats/text.h"
 #include "data/loader/block_cache.h"
 #include "data/loader/disk_watch.h"
@@ -15,13 +19,17 @@ namespace {
 class PackReader final : public Reader {
  public:
   PackReader(const Pack& pack, std::span<const int> fields, bool always_verify, BlockCache* blocks)
-      : pack_(pack), fields_(fields), verifies_all_(always_verify || blocks), blocks_(blocks) {}
+      : pack_(pack),
+        fields_(fields),
+        verifies_all_(always_verify || blocks || pack.is_remote()),
+        blocks_(blocks) {}
 
   void open(std::span<const std::uint32_t> samples, Layout* layouts,
             const std::atomic<bool>& /*stopped*/) override {
     records_.clear();
     entries_.resize(samples.size() * fields_.size());
-    if (blocks_ == nullptr) Mapping::guard();
+    if (is_mapped()) Mapping::guard();
+    if (is_fetched()) open_shards_of(samples);
     for (const std::uint32_t sample : samples) {
       const auto [shard, row] = pack_.locate(sample);
       records_.push_back({&pack_.shard(shard), row});
@@ -31,11 +39,12 @@ class PackReader final : public Reader {
     for (std::size_t place = 0; place < samples.size(); ++place, entries += fields_.size()) {
       Record& record = records_[place];
       record.shard->find(record.row, fields_, entries);
-      record.memory = blocks_ != nullptr ? blocks_->wait_for(samples[place])
-                                         : ShardMemory{record.shard->mapped(), 0};
+      record.memory = blocks_ != nullptr
+                          ? blocks_->wait_for(samples[place])
+                          : ShardMemory{is_mapped() ? record.shard->mapped() : nullptr, 0};
     }
     for (const Entry& entry : entries_) *layouts++ = entry.layout;
-    if (blocks_ != nullptr) return;
+    if (!is_mapped()) return;
     // Some file systems count no reads, but a fault is always counted.
     if (!disk_.was_being_read())
       static_cast<void>(*static_cast<const volatile char*>(address(0, 0)));
@@ -44,17 +53,19 @@ class PackReader final : public Reader {
 
   void expect(std::span<const std::uint32_t> samples) override {
     try {
-      if (blocks_ == nullptr && disk_.was_being_read()) read_ahead(samples);
+      if (is_mapped() && disk_.was_being_read()) read_ahead(samples);
+      if (is_fetched()) fetch_ahead(samples);
     } catch (const Error&) {
       // The batch that has those samples will tell of it.
     }
   }
 
   std::string_view bytes(std::size_t place, std::size_t field, Arena& scratch) override {
-    const Record& record = records_[place];
+    Record& record = records_[place];
+    if (record.memory.data == nullptr) fetch(record);
     const Entry& entry = entries_[place * fields_.size() + field];
     const char* stored = address(place, field);
-    if (place + 1 < records_.size()) prefetch(place + 1, field);
+    if (place + 1 < records_.size() && !is_fetched()) prefetch(place + 1, field);
     if (verifies_all_) {
       record.shard->verify(record.row, fields_[field], entry, stored);
     } else {
@@ -65,7 +76,7 @@ class PackReader final : public Reader {
 
   void close() override {
     for (const Record& record : records_) {
-      if (blocks_ == nullptr && record.memory.data != nullptr) record.shard->require_intact();
+      if (is_mapped() && record.memory.data != nullptr) record.shard->require_intact();
     }
   }
 
@@ -75,6 +86,46 @@ class PackReader final : public Reader {
     std::size_t row;
     ShardMemory memory;
   };
+
+  bool is_mapped() const { return blocks_ == nullptr && !pack_.is_remote(); }
+  bool is_fetched() const { return blocks_ == nullptr && pack_.is_remote(); }
+
+  // Side by side, since each takes a few round trips.
+  void open_shards_of(std::span<const std::uint32_t> samples) {
+    std::vector<std::size_t> unopened;
+    for (const std::uint32_t sample : samples) {
+      if (const std::size_t shard = pack_.locate(sample).shard; opened_.insert(shard).second)
+        unopened.push_back(shard);
+    }
+    if (unopened.size() > 1)
+      for_each_index(unopened.size(), Helper::kConnections,
+                     [&](std::size_t index) { pack_.shard(unopened[index]); });
+  }
+
+  static void fetch_ahead(const Shard& shard, std::size_t row) {
+    shard.remote()->expect(shard.record_offset(row),
+                           shard.records_end(row, 1) - shard.record_offset(row));
+  }
+
+  void fetch_ahead(std::span<const std::uint32_t> later) {
+    for (const Record& record : records_) fetch_ahead(*record.shard, record.row);
+    open_shards_of(later);
+    for (const std::uint32_t sample : later) {
+      const auto [shard, row] = pack_.locate(sample);
+      fetch_ahead(pack_.shard(shard), row);
+    }
+  }
+
+  // A batch's records are used one after the other.
+  void fetch(Record& record) {
+    const Shard& shard = *record.shard;
+    const std::uint64_t start = shard.record_offset(record.row);
+    const std::uint64_t size = shard.records_end(record.row, 1) - start;
+    fetched_.reset();
+    char* const bytes = fetched_.take(size);
+    about(shard.path(), [&] { shard.remote()->read(start, size, bytes); });
+    record.memory = {bytes, start};
+  }
 
   const char* address(std::size_t place, std::size_t field) const {
     return records_[place].memory.at(entries_[place * fields_.size() + field].offset);
@@ -117,6 +168,8 @@ class PackReader final : public Reader {
   DiskWatch disk_;
   std::vector<Record> records_;
   std::vector<Entry> entries_;
+  std::set<std::size_t> opened_;
+  Arena fetched_;
 };
 
 // A pack does not record it, and stoker.pack lets fields have any names.
@@ -149,8 +202,9 @@ std::string find_label_field(const Description& pack) {
 
 class PackSource final : public Source {
  public:
-  PackSource(const std::string& path, const std::vector<std::string>& wanted, bool always_verify)
-      : pack_(path), always_verify_(always_verify) {
+  PackSource(const std::string& path, const std::vector<std::string>& wanted, bool always_verify,
+             std::shared_ptr<Store> store)
+      : pack_(path, std::move(store)), always_verify_(always_verify) {
     std::vector<std::string> names;
     for (const FieldSummary& field : pack_.description().fields) {
       if (wanted.empty() || has(wanted, field.name)) {
@@ -160,7 +214,8 @@ class PackSource final : public Source {
       names.push_back(field.name);
     }
     for (const std::string& name : wanted) {
-      if (!has(names, name)) fail("{}: has no field {}; it has {}", path, name, join(names, ", "));
+      if (!has(names, name))
+        fail("{}: has no field {}; it has {}", mask_urls(path), name, join(names, ", "));
     }
     if (fields_.empty()) fail("{}: has no fields", path);
   }
@@ -170,6 +225,12 @@ class PackSource final : public Source {
   std::vector<std::string> classes() const override { return pack_.description().classes; }
   std::string label_field() const override { return find_label_field(pack_.description()); }
   const Pack* pack() const override { return &pack_; }
+
+  Blocks blocks(std::uint64_t epoch, std::uint64_t block_bytes) const override {
+    const Description& pack = pack_.description();
+    return {cut_into_blocks(pack_, copy_for_epoch(pack_, epoch), block_bytes),
+            1.0 * pack.bytes() / pack.copies / pack.samples};
+  }
 
   std::unique_ptr<Reader> reader(BlockCache* blocks) const override {
     return std::make_unique<PackReader>(pack_, numbers_, always_verify_, blocks);
@@ -206,9 +267,9 @@ class PackSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> open_pack_source(const std::string& path,
-                                         const std::vector<std::string>& fields,
-                                         bool always_verify) {
-  return std::make_unique<PackSource>(path, fields, always_verify);
+                                         const std::vector<std::string>& fields, bool always_verify,
+                                         std::shared_ptr<Store> store) {
+  return std::make_unique<PackSource>(path, fields, always_verify, std::move(store));
 }
 
 }  // namespace stoker::data

@@ -105,6 +105,11 @@ class RenumberedSource final : public Source {
   std::string label_field() const override { return source_->label_field(); }
   std::vector<std::string> notes() const override { return source_->notes(); }
   const Pack* pack() const override { return source_->pack(); }
+  Blocks blocks(std::uint64_t epoch, std::uint64_t block_bytes) const override {
+    return source_->blocks(epoch, block_bytes);
+  }
+  double streamed_bytes() const override { return source_->streamed_bytes(); }
+  bool has_weights() const override { return source_->has_weights(); }
   std::string describe(std::uint32_t sample) const override { return source_->describe(sample); }
 
   std::uint64_t weight(std::uint32_t sample, int field) const override {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "data/catalog/records.h"
 #include "data/common/bytes.h"
 #include "data/formats/value.h"
 
@@ -18,6 +19,7 @@ namespace stoker::data {
 class BlockCache;
 class FileSet;
 class Pack;
+class Store;
 
 inline void give_up_if(bool stopped) {
   if (stopped) throw Error("the epoch was ended");
@@ -52,6 +54,15 @@ class Source {
   virtual std::vector<std::string> notes() const { return {}; }
   virtual const Pack* pack() const { return nullptr; }
 
+  struct Blocks {
+    std::vector<Block> blocks;  // None if its samples do not lie together.
+    double bytes_per_sample = 0;
+  };
+  virtual Blocks blocks(std::uint64_t /*epoch*/, std::uint64_t /*block_bytes*/) const { return {}; }
+  // The memory that it would take for samples to be reached at random, if a stream holds them.
+  virtual double streamed_bytes() const { return 0; }
+  virtual bool has_weights() const { return true; }
+
   // With `blocks`, a pack is read from there rather than from its files.
   virtual std::unique_ptr<Reader> reader(BlockCache* blocks) const = 0;
   // Grows with the length of the field. It reads no value.
@@ -61,9 +72,12 @@ class Source {
 
 // No `fields` means all.
 std::unique_ptr<Source> open_pack_source(const std::string& path,
-                                         const std::vector<std::string>& fields,
-                                         bool always_verify);
+                                         const std::vector<std::string>& fields, bool always_verify,
+                                         std::shared_ptr<Store> store = nullptr);
 std::unique_ptr<Source> open_file_source(FileSet files);
+
+// One after the other. They must have the same fields.
+std::unique_ptr<Source> join_sources(std::vector<std::shared_ptr<const Source>> sources);
 
 // The number to give for each label, by its text or its stored number in decimal.
 using ClassNumbers = std::map<std::string, std::int64_t, std::less<>>;

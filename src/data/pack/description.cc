@@ -69,6 +69,8 @@ ShardDescription shard_from(const Json& shard) {
            size("notes_bytes"), hex("notes_checksum")}};
 }
 
+}  // namespace
+
 Description parse_description(std::string_view text) {
   const Json json = parse_json(text);
   if (json["format"].string() != "stoker-pack") fail("does not describe a Stoker pack");
@@ -96,8 +98,6 @@ Description parse_description(std::string_view text) {
     fail("is damaged: its counts of samples disagree");
   return description;
 }
-
-}  // namespace
 
 std::uint64_t Description::bytes() const {
   std::uint64_t total = 0;

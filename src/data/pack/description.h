@@ -29,6 +29,7 @@ struct Description {
 };
 
 std::string to_json(const Description& description);
+Description parse_description(std::string_view text);
 Description read_description(const std::string& pack);
 
 std::string to_json(const std::vector<FieldSummary>& fields);

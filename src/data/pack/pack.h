@@ -7,6 +7,9 @@
 
 namespace stoker::data {
 
+// One that has lost its description is still no folder of samples.
+bool is_meant_as_pack(const std::string& path);
+
 // A pack, open for reading. Opening reads its description alone; shards follow when first used.
 // Samples are numbered through all copies.
 class Pack {
@@ -16,11 +19,13 @@ class Pack {
     std::size_t row;
   };
 
-  explicit Pack(const std::string& path);
+  // A pack at a URL needs a store.
+  explicit Pack(const std::string& path, std::shared_ptr<Store> store = nullptr);
   Pack(const Pack&) = delete;
   Pack& operator=(const Pack&) = delete;
 
   const std::string& path() const { return path_; }
+  bool is_remote() const { return is_url(path_); }
   const Description& description() const { return description_; }
   std::uint64_t first_sample(std::size_t shard) const { return starts_[shard]; }
   Place locate(std::uint64_t sample) const;
@@ -33,6 +38,7 @@ class Pack {
   std::unique_ptr<Shard> open(std::size_t number) const;
 
   std::string path_;
+  std::shared_ptr<Store> store_;
   Description description_;
   std::vector<std::uint32_t> starts_;
   std::vector<Lazy<Shard>> shards_;

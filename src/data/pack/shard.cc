@@ -15,12 +15,16 @@ InputFile open_shard(const std::string& path, const ShardFooter& footer) {
   return file;
 }
 
-NumberTable read_index(const std::string& path, const ShardFooter& footer, std::size_t fields) {
-  const InputFile file = open_shard(path, footer);
+NumberTable read_index(const std::string& path, const ShardFooter& footer, std::size_t fields,
+                       const Object* remote) {
+  if (remote != nullptr) require_size(remote->size, footer);
+  const std::optional<InputFile> file =
+      remote != nullptr ? std::nullopt : std::optional(open_shard(path, footer));
   std::string bytes;
   bytes.reserve(footer.index_bytes + sizeof(std::uint64_t));
   bytes.resize(footer.index_bytes);
-  file.read(footer.index_offset, bytes.size(), bytes.data());
+  file ? file->read(footer.index_offset, bytes.size(), bytes.data())
+       : remote->read(footer.index_offset, bytes.size(), bytes.data());
   if (checksum(bytes) != footer.index_checksum) fail("is damaged: its index fails its checksum");
   return {std::move(bytes), footer.samples, first_column(fields)};
 }
@@ -44,11 +48,13 @@ void require_size(std::uint64_t size, const ShardFooter& footer) {
          size, footer.file_size());
 }
 
-Shard::Shard(std::string path, const ShardFooter& footer, const std::vector<FieldSummary>& fields)
+Shard::Shard(std::string path, const ShardFooter& footer, const std::vector<FieldSummary>& fields,
+             std::shared_ptr<const Object> remote)
     : path_(std::move(path)),
       footer_(footer),
       fields_(fields),
-      index_(about(path_, [&] { return read_index(path_, footer, fields.size()); })),
+      remote_(std::move(remote)),
+      index_(about(path_, [&] { return read_index(path_, footer, fields.size(), remote_.get()); })),
       verified_(divide_up(footer.samples * fields.size(), 64)) {}
 
 void Shard::refuse_entry() const {

@@ -10,6 +10,7 @@
 #include "data/pack/description.h"
 #include "data/pack/mapping.h"
 #include "data/pack/number_table.h"
+#include "data/store/object.h"
 
 namespace stoker::data {
 
@@ -43,7 +44,8 @@ class Lazy {
 // A shard's index, verified and in memory. Errors name the shard.
 class Shard {
  public:
-  Shard(std::string path, const ShardFooter& footer, const std::vector<FieldSummary>& fields);
+  Shard(std::string path, const ShardFooter& footer, const std::vector<FieldSummary>& fields,
+        std::shared_ptr<const Object> remote = nullptr);
 
   const std::string& path() const { return path_; }
   // Of a row, or for one past the last, the end of the records.
@@ -64,6 +66,8 @@ class Shard {
 
   std::string_view unpack(const Entry& entry, const char* stored, Arena& scratch) const;
 
+  // Null for a shard on a file system, which is mapped.
+  const Object* remote() const { return remote_.get(); }
   const char* mapped() const;
   // Throws if the file was cut or became unreadable since it was mapped.
   void require_intact() const;
@@ -75,6 +79,7 @@ class Shard {
   std::string path_;
   ShardFooter footer_;
   const std::vector<FieldSummary>& fields_;
+  std::shared_ptr<const Object> remote_;
   NumberTable index_;
   mutable std::vector<std::atomic<std::uint64_t>> verified_;
   Lazy<Mapping> mapping_;

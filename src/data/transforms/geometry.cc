@@ -50,25 +50,37 @@ void Geometry::crop(int top, int left, int new_height, int new_width) {
   crop_axis(stages_.back().x, left, new_width);
 }
 
-void Geometry::resize(int new_height, int new_width) {
-  require_sane_size(new_height, new_width);
-  if (new_height == height() && new_width == width()) return;
-  auto& [y, x] = stages_.back();
-  if (y.is_plain_crop() && x.is_plain_crop()) {
-    y = scaled_axis(y.source_start + y.window_start, y.window_size, new_height, y.flipped);
-    x = scaled_axis(x.source_start + x.window_start, x.window_size, new_width, x.flipped);
-  } else {
-    stages_.push_back(
-        {scaled_axis(0, height(), new_height, false), scaled_axis(0, width(), new_width, false)});
-  }
+void Geometry::start_stage() {
+  stages_.push_back(
+      {scaled_axis(0, height(), height(), false), scaled_axis(0, width(), width(), false)});
 }
 
-void Geometry::resize_shorter_side(int size) {
-  const double longer =
-      static_cast<double>(size) * std::max(height(), width()) / std::min(height(), width());
-  require_sane_size(size, longer);
-  if (width() <= height()) return resize(static_cast<int>(longer), size);
-  resize(size, static_cast<int>(longer));
+void Geometry::resize(int new_height, int new_width, Interpolation interpolation) {
+  require_sane_size(new_height, new_width);
+  if (new_height == height() && new_width == width()) return;
+  // Which pixel is nearest depends on the side that is counted from.
+  const bool is_lopsided = interpolation == Interpolation::Nearest &&
+                           (stages_.back().y.flipped || stages_.back().x.flipped);
+  if (!stages_.back().y.is_plain_crop() || !stages_.back().x.is_plain_crop() || is_lopsided)
+    start_stage();
+  Stage& stage = stages_.back();
+  stage.y = scaled_axis(stage.y.source_start + stage.y.window_start, stage.y.window_size,
+                        new_height, stage.y.flipped);
+  stage.x = scaled_axis(stage.x.source_start + stage.x.window_start, stage.x.window_size, new_width,
+                        stage.x.flipped);
+  stage.interpolation = interpolation;
+}
+
+void Geometry::resize_shorter_side(const Transform& transform) {
+  double shorter = transform.size[0];
+  double longer = std::floor(shorter * std::max(height(), width()) / std::min(height(), width()));
+  if (transform.longest_side > 0 && longer > transform.longest_side) {
+    shorter = std::max(std::floor(transform.longest_side * shorter / longer), 1.0);
+    longer = transform.longest_side;
+  }
+  require_sane_size(shorter, longer);
+  if (width() > height()) std::swap(shorter, longer);
+  resize(static_cast<int>(longer), static_cast<int>(shorter), transform.interpolation);
 }
 
 void Geometry::crop_at_random(const Transform& transform, Random& random) {
@@ -101,17 +113,20 @@ void Geometry::crop_random_area(const Transform& transform, Random& random) {
 
 void Geometry::apply(const Transform& transform, Random random) {
   using Op = Transform::Op;
+  if (transform.is_effect())
+    return draw_effects(transform, height(), width(), random, stages_.back().effects);
+  if (!stages_.back().effects.empty()) start_stage();
   switch (transform.op) {
     case Op::Resize:
-      if (transform.size.size() == 1) return resize_shorter_side(transform.size[0]);
-      return resize(transform.height(), transform.width());
+      if (transform.size.size() == 1) return resize_shorter_side(transform);
+      return resize(transform.height(), transform.width(), transform.interpolation);
     case Op::CenterCrop:
       return crop(centred_start(height(), transform.height()),
                   centred_start(width(), transform.width()), transform.height(), transform.width());
     case Op::RandomCrop: return crop_at_random(transform, random);
     case Op::RandomResizedCrop:
       crop_random_area(transform, random);
-      return resize(transform.height(), transform.width());
+      return resize(transform.height(), transform.width(), transform.interpolation);
     default:
       AxisMap& axis = transform.op == Op::RandomVerticalFlip ? stages_.back().y : stages_.back().x;
       axis.flipped = axis.flipped != (random.between(0, 1) < transform.probability);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "data/common/random.h"
-#include "data/transforms/transform.h"
+#include "data/transforms/effects.h"
 
 namespace stoker::data {
 
@@ -29,6 +29,8 @@ struct AxisMap {
 struct Stage {
   AxisMap y;
   AxisMap x;
+  Interpolation interpolation = Interpolation::Bilinear;
+  std::vector<Effect> effects;  // On what the axes give.
 };
 
 // Crops, resizes and flips, folded into as few passes over the pixels as give the same picture.
@@ -44,8 +46,9 @@ class Geometry {
 
  private:
   void crop(int top, int left, int new_height, int new_width);
-  void resize(int new_height, int new_width);
-  void resize_shorter_side(int size);
+  void start_stage();
+  void resize(int new_height, int new_width, Interpolation interpolation);
+  void resize_shorter_side(const Transform& transform);
   void crop_at_random(const Transform& transform, Random& random);
   void crop_random_area(const Transform& transform, Random& random);
 

@@ -5,74 +5,10 @@
 #include <span>
 
 #include "data/kernels/kernels.h"
+#include "data/transforms/resize_filter.h"
 
 namespace stoker::data {
 namespace {
-
-template <typename Number>
-std::span<Number> zeros(std::size_t count, Arena& arena) {
-  const std::span numbers(reinterpret_cast<Number*>(arena.take(count * sizeof(Number))), count);
-  std::fill(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
-// For numbers that are not negative. std::lround would be a call in an inner loop.
-int nearest(double number) { return static_cast<int>(number + 0.5); }  // NOLINT(*-roundings)
-
-// For each output along an axis, the run of inputs that it blends, and their weights.
-struct Filter {
-  int first = 0;  // Of the inputs that are used at all. `starts` count from it.
-  int size = 1;
-  int taps = 0;  // Room for each output; even.
-  std::span<std::int32_t> starts;
-  std::span<std::int32_t> counts;
-  std::span<std::int16_t> weights;
-};
-
-// A triangle that widens with the reduction, which is what removes aliasing.
-Filter make_filter(const AxisMap& axis, int repeats, Arena& arena) {
-  const double scale = static_cast<double>(axis.source_size) / axis.scaled_size;
-  const double reach = std::max(scale, 1.0);
-  const std::size_t outputs = divide_up(axis.window_size, 4) * 4;
-  Filter filter{.first = axis.source_size, .taps = static_cast<int>(std::ceil(reach)) * 2};
-  filter.starts = zeros<std::int32_t>(outputs, arena);
-  filter.counts = zeros<std::int32_t>(outputs, arena);
-  filter.weights = zeros<std::int16_t>(outputs * filter.taps * repeats, arena);
-  int end_of_used = 0;
-  for (int output = 0; output < axis.window_size; ++output) {
-    const int position = axis.scaled_position(output);
-    if (!axis.is_visible(position)) continue;
-    const double centre = (position + 0.5) * scale;
-    const auto height = [&](int input) {
-      return std::max(0.0, reach - std::abs(input + 0.5 - centre));
-    };
-    const int start = std::max(0, nearest(centre - reach));
-    int end = std::min({axis.source_size, nearest(centre + reach), start + filter.taps});
-    if (height(end - 1) == 0) --end;
-    double total = 0;
-    for (int input = start; input < end; ++input) total += height(input);
-    // Rounding the running sum keeps the weights' sum exact, however many there are.
-    const double unit = INT16_MAX / total;
-    double sum = 0;
-    for (int input = start, given = 0; input < end; ++input) {
-      sum += height(input);
-      const int weight = nearest(sum * unit) - given;
-      std::fill_n(
-          &filter.weights[(std::size_t{1} * output * filter.taps + input - start) * repeats],
-          repeats, weight);
-      given += weight;
-    }
-    filter.starts[output] = start;
-    filter.counts[output] = end - start;
-    filter.first = std::min(filter.first, start);
-    end_of_used = std::max(end_of_used, end);
-  }
-  filter.first = std::min(filter.first, axis.source_size - 1);
-  filter.size = std::max(1, end_of_used - filter.first);
-  for (std::int32_t& start : filter.starts) start = std::max(0, start - filter.first);
-  filter.first += axis.source_start;
-  return filter;
-}
 
 struct PixelStrides {
   PictureSize size;
@@ -116,7 +52,8 @@ Pixels fetch_pixels(const Value& picture, const Box& box, Arena& arena) {
 // `fetch` gives the pixels of a box of the stage's input; `emit` takes each row of its output.
 template <typename Fetch, typename Emit>
 void run_stage(const Stage& stage, const Fetch& fetch, const Emit& emit, Arena& arena) {
-  const auto& [y, x] = stage;
+  const AxisMap& y = stage.y;
+  const AxisMap& x = stage.x;
   if (y.is_plain_crop() && x.is_plain_crop() && !x.flipped) {
     const Pixels in = fetch({x.source_start + x.window_start, y.source_start + y.window_start,
                              x.window_size, y.window_size});
@@ -124,8 +61,8 @@ void run_stage(const Stage& stage, const Fetch& fetch, const Emit& emit, Arena& 
       emit(row, in.at(0, y.scaled_position(row) - y.window_start));
     return;
   }
-  const Filter rows = make_filter(y, 1, arena);
-  const Filter columns = make_filter(x, 4, arena);
+  const Filter rows = make_filter(y, stage.interpolation, 1, arena);
+  const Filter columns = make_filter(x, stage.interpolation, 4, arena);
   const Pixels in = fetch({columns.first, rows.first, columns.size, rows.size});
   const auto blended = zeros<std::int16_t>(4 * (columns.size + columns.taps) + kRowSlack, arena);
   const auto out = zeros<std::uint8_t>(4 * x.window_size + kRowSlack, arena);
@@ -134,26 +71,10 @@ void run_stage(const Stage& stage, const Fetch& fetch, const Emit& emit, Arena& 
                &rows.weights[std::size_t{1} * row * rows.taps], rows.counts[row], 4 * columns.size,
                blended.data());
     blend_columns(blended.data(), columns.starts.data(), columns.weights.data(), columns.taps,
-                  x.window_size, out.data());
+                  kLevelFractionBits - rows.lost_bits - columns.lost_bits, x.window_size,
+                  out.data());
     emit(row, out.data());
   }
-}
-
-// The input for each output, or -1 in the padding. It steps as Pillow does, to round as it does.
-std::span<std::int32_t> nearest_inputs(const AxisMap& axis, Arena& arena) {
-  const double step = static_cast<double>(axis.source_size) / axis.scaled_size;
-  const auto scaled = zeros<std::int32_t>(axis.scaled_size, arena);
-  double place = step / 2;
-  for (std::int32_t& input : scaled) {
-    input = axis.source_start + std::min(static_cast<int>(place), axis.source_size - 1);
-    place += step;
-  }
-  const auto inputs = zeros<std::int32_t>(axis.window_size, arena);
-  for (int output = 0; output < axis.window_size; ++output) {
-    const int position = axis.scaled_position(output);
-    inputs[output] = axis.is_visible(position) ? scaled[position] : -1;
-  }
-  return inputs;
 }
 
 }  // namespace
@@ -170,24 +91,33 @@ void draw_picture(const Value& picture, const Geometry& geometry, const LevelMap
     return earlier.data == nullptr ? fetch_pixels(picture, box, arena)
                                    : Pixels{earlier.at(box.left, box.top), earlier.stride};
   };
+  const std::size_t width = geometry.width();
+  const auto emit = [&](std::size_t y, const std::uint8_t* row) {
+    auto* bytes = reinterpret_cast<std::uint8_t*>(out.data) + y * out.row_stride;
+    if (levels == nullptr)
+      return out.pixel_stride == 1 ? split_channels(row, width, bytes, out.plane_stride)
+                                   : pack_channels(row, width, bytes);
+    float* floats = reinterpret_cast<float*>(out.data) + y * out.row_stride;
+    if (out.pixel_stride != 1)
+      return pack_channels(row, width, levels->scales.data(), levels->shifts.data(), floats);
+    split_channels(row, width, levels->scales.data(), levels->shifts.data(), floats,
+                   out.plane_stride);
+  };
   for (const Stage& stage : geometry.stages()) {
-    const std::size_t width = stage.x.window_size;
-    const bool is_last = &stage == &geometry.stages().back();
-    const Pixels next = is_last ? Pixels() : new_pixels(width, stage.y.window_size, arena);
-    const auto emit = [&](std::size_t y, const std::uint8_t* row) {
-      if (!is_last) {
-        std::memcpy(next.at(0, y), row, 4 * width);
-      } else if (levels == nullptr) {
-        split_channels(row, width, reinterpret_cast<std::uint8_t*>(out.data) + y * out.row_stride,
-                       out.plane_stride);
-      } else {
-        split_channels(row, width, levels->scales.data(), levels->shifts.data(),
-                       reinterpret_cast<float*>(out.data) + y * out.row_stride, out.plane_stride);
-      }
-    };
-    run_stage(stage, fetch, emit, arena);
+    if (&stage == &geometry.stages().back() && stage.effects.empty())
+      return run_stage(stage, fetch, emit, arena);
+    const Pixels next = new_pixels(stage.x.window_size, stage.y.window_size, arena);
+    run_stage(
+        stage, fetch,
+        [&](std::size_t y, const std::uint8_t* row) {
+          std::memcpy(next.at(0, y), row, std::size_t{4} * stage.x.window_size);
+        },
+        arena);
     earlier = next;
+    for (const Effect& effect : stage.effects)
+      earlier = apply_effect(effect, earlier, stage.y.window_size, stage.x.window_size, arena);
   }
+  for (int y = 0; y < geometry.height(); ++y) emit(y, earlier.at(0, y));
 }
 
 Value draw_mask(const Value& mask, const Geometry& geometry, const char* padding, Arena& arena) {

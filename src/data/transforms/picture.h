@@ -22,14 +22,15 @@ struct LevelMap {
   std::array<float, 3> shifts;
 };
 
-// Three planes in a batch. Strides count elements.
+// Three planes in a batch, apart or interleaved. Strides count elements.
 struct Planes {
   char* data;
   std::size_t row_stride;
   std::size_t plane_stride;
+  std::size_t pixel_stride = 1;
 };
 
-// Resizes as Pillow's bilinear filter does. Writes bytes, or floats if `levels` is given.
+// Resizes as Pillow does. Writes bytes, or floats if `levels` is given.
 void draw_picture(const Value& picture, const Geometry& geometry, const LevelMap* levels,
                   const Planes& out, Arena& arena);
 

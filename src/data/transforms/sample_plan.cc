@@ -23,6 +23,16 @@ void start_plan(const FieldRecipe& field, const Layout& layout, ValuePlan& plan)
   plan.type = layout.type;
   plan.shape = layout.shape;
   plan.skipped_elements = 0;
+  plan.sample_rate = layout.sample_rate;
+  plan.is_time_first = field.kind == Kind::Audio;
+  plan.patches.clear();
+  plan.signal_steps.clear();
+  if (field.way == FieldRecipe::Way::Boxes) {
+    if (layout.shape.elements() > 0 &&
+        (layout.shape.rank > 2 || layout.shape.sizes[std::max(layout.shape.rank - 1, 0)] != 4))
+      fail("field {} has the shape {}, and boxes have (n, 4)", field.name, to_text(layout.shape));
+    plan.shape = {2, {static_cast<std::uint32_t>(layout.shape.elements() / 4), 4}};
+  }
   if (field.way == FieldRecipe::Way::Picture || field.way == FieldRecipe::Way::Mask)
     size_picture(field, layout, plan);
   if (field.to_mono) plan.shape = {1, {layout.shape.sizes[0]}};
@@ -40,15 +50,40 @@ void start_plan(const FieldRecipe& field, const Layout& layout, ValuePlan& plan)
 void move_pictures(const Recipe& recipe, const Step& step, const Random& random, ValuePlan* plans) {
   const int height = plans[step.fields[0]].geometry.height();
   const int width = plans[step.fields[0]].geometry.width();
-  for (const int field : step.fields) {
+  for (std::size_t member = 0; member < step.fields.size(); ++member) {
+    const int field = step.fields[member];
     Geometry& geometry = plans[field].geometry;
     const std::string& name = recipe.fields[field].name;
     if (geometry.height() != height || geometry.width() != width)
       fail("{} is {}x{} and {} is {}x{}, so {} cannot move them together",
            recipe.fields[step.fields[0]].name, width, height, name, geometry.width(),
            geometry.height(), step.transform.name);
-    about(name, [&] { geometry.apply(step.transform, random); });
+    if (step.transform.op != Transform::Op::RandomErasing) {
+      about(name, [&] { geometry.apply(step.transform, random); });
+    } else if (const auto patch =
+                   draw_patch(step.transform, step.to_output[member], {height, width}, random)) {
+      plans[field].patches.push_back(*patch);
+    }
   }
+}
+
+void process_signals(const Recipe& recipe, const Step& step, const Random& random,
+                     ValuePlan* plans) {
+  for (const int field : step.fields) {
+    ValuePlan& plan = plans[field];
+    about(recipe.fields[field].name, [&] {
+      plan_signal_step(step.transform, random, {plan.shape, plan.sample_rate, plan.is_time_first},
+                       plan.signal_steps);
+    });
+    plan.is_time_first &= step.transform.op != Transform::Op::MelSpectrogram;
+  }
+}
+
+// Each RandomApply has one draw for all that it holds.
+bool passes_gates(const Transform& transform, const Random& random) {
+  return std::ranges::all_of(transform.gates, [&](const auto& gate) {
+    return random.stream(~0ULL - gate.first).between(0, 1) < gate.second;
+  });
 }
 
 int time_axis(const FieldRecipe& field, const Shape& shape) {
@@ -97,13 +132,10 @@ void crop_in_time(const Recipe& recipe, const Step& step, Random random, ValuePl
     for (int axis = time_axis(recipe.fields[field], plan.shape) + 1; axis < plan.shape.rank; ++axis)
       plan.skipped_elements *= plan.shape.sizes[axis];
     length_of(field) = std::min<std::int64_t>(length_of(field), size / step.hops[member]);
+    if (recipe.fields[field].is_signal)
+      plan.signal_steps.push_back(
+          {&step.transform, static_cast<std::size_t>(start / step.hops[member]), length_of(field)});
   }
-}
-
-float float_factor(const FieldRecipe& field, Type type) {
-  if (field.factor != 0) return static_cast<float>(field.factor);
-  if (!field.to_float || field.kind != Kind::Audio) return 1;
-  return type == Type::Int16 ? 0x1p-15F : type == Type::Int32 ? 0x1p-31F : 1;
 }
 
 }  // namespace
@@ -114,7 +146,10 @@ void plan_sample(const Recipe& recipe, const Layout* layouts, const Random& rand
     start_plan(recipe.fields[field], layouts[field], plans[field]);
   for (std::size_t number = 0; number < recipe.steps.size(); ++number) {
     const Step& step = recipe.steps[number];
-    if (step.hops.empty()) {
+    if (!passes_gates(step.transform, random)) continue;
+    if (step.transform.is_for_signals()) {
+      process_signals(recipe, step, random.stream(number), plans);
+    } else if (step.hops.empty()) {
       move_pictures(recipe, step, random.stream(number), plans);
     } else {
       crop_in_time(recipe, step, random.stream(number), plans);
@@ -122,42 +157,14 @@ void plan_sample(const Recipe& recipe, const Layout* layouts, const Random& rand
   }
   for (std::size_t field = 0; field < recipe.fields.size(); ++field) {
     const FieldRecipe::Way way = recipe.fields[field].way;
+    if (way == FieldRecipe::Way::Boxes)
+      plans[field].geometry = plans[recipe.fields[field].follows].geometry;
     if (way != FieldRecipe::Way::Picture && way != FieldRecipe::Way::Mask) continue;
     ValuePlan& plan = plans[field];
     plan.shape = way == FieldRecipe::Way::Picture ? Shape{1, {3}} : Shape();
     plan.shape.append(plan.geometry.height());
     plan.shape.append(plan.geometry.width());
   }
-}
-
-void write_value(const FieldRecipe& field, const Value& value, const ValuePlan& plan,
-                 const Shape& slot, const Padding& padding, Destination out, Arena& arena) {
-  if (field.way == FieldRecipe::Way::Picture) {
-    if (plan.shape != slot) padding.fill(out.data, slot.elements());
-    return draw_picture(value, plan.geometry, field.to_float ? &field.levels : nullptr,
-                        {out.data, slot.sizes[2], std::size_t{slot.sizes[1]} * slot.sizes[2]},
-                        arena);
-  }
-  if (field.way == FieldRecipe::Way::Mask) {
-    Value mask = field.kind == Kind::Image ? decode_mask(value, arena) : value;
-    if (field.to_float) {
-      const Layout layout{.type = plan.type, .shape = mask.layout.shape};
-      char* floats = arena.take(layout.raw_bytes());
-      copy_padded({mask.bytes.data(), mask.layout.type, layout.shape, layout.shape, 1,
-                   float_factor(field, mask.layout.type)},
-                  layout.shape, plan.type, padding, {floats});
-      mask = {layout, {floats, layout.raw_bytes()}};
-    }
-    mask = draw_mask(mask, plan.geometry, padding.element(), arena);
-    return copy_padded({mask.bytes.data(), plan.type, plan.shape, plan.shape}, slot, plan.type,
-                       padding, out);
-  }
-  const Layout& layout = value.layout;
-  const std::size_t channels = field.to_mono && layout.shape.rank == 2 ? layout.shape.sizes[1] : 1;
-  const char* start = value.bytes.data() + plan.skipped_elements * channels * size_of(layout.type);
-  copy_padded(
-      {start, layout.type, layout.shape, plan.shape, channels, float_factor(field, layout.type)},
-      slot, plan.type, padding, out);
 }
 
 }  // namespace stoker::data

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "data/transforms/erasing.h"
 #include "data/transforms/padded_copy.h"
 #include "data/transforms/recipe.h"
+#include "data/transforms/signal.h"
 
 namespace stoker::data {
 
@@ -11,7 +13,11 @@ struct ValuePlan {
   Type type;
   Shape shape;
   std::uint64_t skipped_elements;  // Before a crop in time.
+  std::uint32_t sample_rate;
+  bool is_time_first;
   Geometry geometry;
+  std::vector<Patch> patches;
+  std::vector<SignalStep> signal_steps;
 };
 
 // Fills a plan for each field of the recipe.

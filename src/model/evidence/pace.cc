@@ -13,6 +13,10 @@ constexpr std::pair<SpanKind, Bucket> kTimed[] = {{SpanKind::Batch, Bucket::Data
                                                   {SpanKind::Save, Bucket::Checkpoint},
                                                   {SpanKind::Gc, Bucket::Gc},
                                                   {SpanKind::Compile, Bucket::Compile}};
+constexpr std::pair<const char*, Reading PaceSummary::*> kReadings[] = {
+    {"first_update", &PaceSummary::first_update},
+    {"held", &PaceSummary::held_bytes},
+    {"workers_held", &PaceSummary::workers_bytes}};
 
 }  // namespace
 
@@ -23,6 +27,7 @@ void PaceSummary::add(const Span& span) {
   batches += span.kind == SpanKind::Batch && !span.has(kFailed) && !span.has(kNoGrad);
   backward_passes += span.kind == SpanKind::Backward;
   updates += span.kind == SpanKind::Optimizer;
+  if (!first_update && backward_passes + updates > 0) first_update = span.start;
 }
 
 Note PaceSummary::to_note() const {
@@ -34,6 +39,9 @@ Note PaceSummary::to_note() const {
              {"updates", std::to_string(updates)}}};
   for (const auto& [bucket, nanos] : spent)
     note.fields.emplace(name_of(bucket), std::to_string(nanos));
+  for (const auto& [name, reading] : kReadings) {
+    if (const Reading& value = this->*reading) note.fields.emplace(name, std::to_string(*value));
+  }
   return note;
 }
 
@@ -48,6 +56,7 @@ PaceSummary PaceSummary::from(const Note& note) {
   for (const auto& [kind, bucket] : kTimed) {
     if (const Nanos nanos = field(name_of(bucket)); nanos > 0) pace.spent[bucket] = nanos;
   }
+  for (const auto& [name, reading] : kReadings) pace.*reading = note.integer(name);
   return pace;
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/evidence/bucket.h"
 #include "model/evidence/events.h"
+#include "model/evidence/usage.h"
 
 namespace stoker::model {
 
@@ -14,6 +15,9 @@ struct PaceSummary {
   std::int64_t backward_passes = 0;
   std::int64_t updates = 0;
   std::map<Bucket, Nanos> spent;
+  std::optional<Nanos> first_update;
+  Reading held_bytes;  // At its end.
+  Reading workers_bytes;
 
   void add(const Span& span);
   bool is_empty() const { return batches + backward_passes + updates == 0; }

@@ -25,6 +25,15 @@ struct ProcessUsage {
   Reading busy_threads;     // Those that ran for a good part of the time since the last reading.
   Reading private_bytes;    // Costly, so read rarely.
   Reading swapped_bytes;
+  // Resident memory that no file backs, so that a mapped data set does not count.
+  Reading anonymous_bytes;
+  Reading shared_bytes;
+  Reading reserved_bytes;  // Writable and private, whether or not it has been touched.
+  Reading faulted_bytes;   // In minor faults, such as those that copy a page after a fork.
+
+  Reading held_bytes() const {
+    return anonymous_bytes ? Reading(*anonymous_bytes + shared_bytes.value_or(0)) : std::nullopt;
+  }
 };
 
 struct HostUsage {

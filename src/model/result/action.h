@@ -13,6 +13,9 @@ struct LoaderName {
   int id = 0;
   std::string place;         // "FILE:LINE" that makes it, or empty if the job has no other.
   bool is_trainers = false;  // The Hugging Face Trainer makes it, from arguments of its own.
+  // Where its count of workers really comes from, if that is not the line that makes it.
+  std::string workers_key;
+  std::optional<Frame> workers_key_at;  // Absent for the command line.
 };
 
 struct SetWorkers {
@@ -38,6 +41,10 @@ struct PersistWorkers {
 };
 
 struct PinMemory {
+  LoaderName loader;
+};
+
+struct LoadNatively {
   LoaderName loader;
 };
 
@@ -120,7 +127,7 @@ struct Edit {
       : advice(std::move(advice)), effect(effect) {}
 };
 
-using Action = std::variant<Edit, SetWorkers, SetPrefetch, PersistWorkers, PinMemory, SetThreads,
-                            ShrinkThreadPools, Switch>;
+using Action = std::variant<Edit, SetWorkers, SetPrefetch, PersistWorkers, PinMemory, LoadNatively,
+                            SetThreads, ShrinkThreadPools, Switch>;
 
 }  // namespace stoker::model

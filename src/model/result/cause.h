@@ -50,6 +50,11 @@ enum class Cause {
   Recomputation,
   AllocatorChurn,
   Autotuning,
+  // The whole run.
+  SlowStart,
+  StepGrowth,
+  MemoryGrowth,
+  RepeatedAugmentation,
   // Ranks.
   Straggler,
   CommunicationBound,

@@ -65,6 +65,22 @@ struct RankRow {
   std::vector<double> ms;
 };
 
+// From launch to end. Its times count from the launch.
+struct RunChart {
+  enum class Event { FirstStep, SteadyState, Slowdown, StepGrowth, MemoryGrowth };
+  struct Mark {
+    double at_s = 0;
+    Event event;
+  };
+
+  double length_s = 0;
+  double start_unix_s = 0;
+  std::vector<StepBin> steps;
+  std::vector<Series> memory;
+  std::vector<std::pair<double, double>> pauses;
+  std::vector<Mark> marks;
+};
+
 struct Charts {
   std::vector<StepBin> steps;
   std::vector<Series> series;
@@ -72,6 +88,7 @@ struct Charts {
   std::vector<LineCost> lines;
   std::vector<Track> tracks;
   std::vector<RankRow> heat_map;
+  RunChart run;
 };
 
 }  // namespace stoker::model

@@ -54,6 +54,17 @@ struct EpochProjection {
   bool has_saves = false;
 };
 
+// From launch to end, in this order.
+enum class RunPart { Imports, StartUp, WarmUp, Steps, Evaluation, Saves, Idle, Ending };
+using RunSeconds = std::map<RunPart, double>;
+
+struct LoadingStage {
+  enum class Kind { Open, Decode, Transform, Format, Collate, Other };
+  Kind kind = Kind::Other;
+  std::string transform;  // Its class, or its function.
+  double share = 0;
+};
+
 struct LoaderSummary {
   std::optional<Location> where;
   std::string dataset;
@@ -68,6 +79,7 @@ struct LoaderSummary {
   std::optional<double> item_ms;
   std::optional<double> collate_ms;  // Per batch.
   std::optional<double> top_samples_per_s;
+  std::vector<LoadingStage> stages;  // The costliest first.
 };
 
 struct ParameterCount {
@@ -147,7 +159,9 @@ enum class Checked {
   Precision,
   Kernels,
   Optimizer,
-  Allocation
+  Allocation,
+  StepTrend,
+  MemoryTrend
 };
 
 struct JobSummary {
@@ -194,6 +208,9 @@ struct Diagnosis {
   std::optional<StepSummary> steps;
   std::optional<double> startup_s;
   std::optional<double> warmup_s;
+  RunSeconds run_s;
+  double steps_in_run = 0;  // At least an epoch's, if the job was stopped early.
+  int data_shares = 1;      // The ranks, or groups of them, whose samples the rates add up.
   std::optional<EpochProjection> epoch;
   Buckets ledger_ms;
   std::optional<Buckets> exposed_ms;

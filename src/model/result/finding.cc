@@ -19,8 +19,8 @@ Observation<Clue> clue_on(const GpuHolder& holder) {
 
 void sort_findings(std::vector<Finding>& findings) {
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return std::tuple(a.is_fault(), a.is_problem(), a.cost_ms) >
-           std::tuple(b.is_fault(), b.is_problem(), b.cost_ms);
+    return std::tuple(a.is_fault(), a.is_problem(), a.cost_s, a.cost_ms) >
+           std::tuple(b.is_fault(), b.is_problem(), b.cost_s, b.cost_ms);
   });
 }
 

@@ -30,6 +30,7 @@ enum class Impact {
   Fatal,
   Hang,
   WrongData,
+  Leak,
   Slowdown,
   Suspicion,  // A log shows it, and not what it costs.
   Doubt,      // A note whose cost cannot be measured, and may be large.
@@ -44,13 +45,15 @@ struct Finding {
   std::vector<Fix> fixes;
   Impact impact = Impact::Note;
   std::optional<double> cost_ms;  // Per step. Absent for a fault, or if it cannot be measured.
+  std::optional<double> cost_s;   // To the whole run.
   bool may_cost_more = false;     // Part of the cost cannot be measured, so there is no ceiling.
   bool is_forecast = false;  // Its cost is what its fix would save, and it is graded by that gain.
   bool in_evaluation = false;
+  std::optional<Nanos> since;  // For growth.
   std::vector<int> ranks;
 
   bool is_problem() const { return impact <= Impact::Suspicion; }
-  bool is_fault() const { return is_problem() && !cost_ms; }
+  bool is_fault() const { return is_problem() && !cost_ms && !cost_s; }
 
   template <typename... Each>
   void show(Clue clue, const Each&... values) {
@@ -67,7 +70,7 @@ struct Finding {
 
 Observation<Clue> clue_on(const GpuHolder& holder);
 
-// Faults first, then problems and then notes, each with the costliest first.
+// Faults first, then problems and then notes, each with the costliest to the whole run first.
 void sort_findings(std::vector<Finding>& findings);
 
 }  // namespace stoker::model

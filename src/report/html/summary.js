@@ -68,19 +68,20 @@ function findingCard(finding, index) {
       html("h2", {}, finding.severity === "problem" ? `${index + 1}. ` : "Note: ", finding.title,
         html("code.tag", {}, finding.cause), ranks && html("code.tag", {}, ranks)),
       cost !== null && html("span", {}, millis(cost),
-        html("span.soft", {}, report.steps ? ` per step · ${percent(cost / report.steps.mean_ms)}` : ""))),
+        html("span.soft", {}, report.steps ? ` per step · ${percent(cost / report.steps.mean_ms)}` : "")),
+      cost === null && finding.cost_s !== null && html("span", {}, duration(finding.cost_s), html("span.soft", {}, " of the run"))),
     sourceLine(finding.where),
     html("ul.soft", {}, finding.evidence.map((line) => html("li", {}, line))),
     finding.fixes.map((fix, position) => html(".fix", {},
       html("b", {}, position ? "Or" : "Fix"),
-      html("span", {}, fix.summary, fix.changes_results && html("span.soft", {}, " Can change results.")),
+      html("span", {}, fix.summary, fix.changes_results && html("span.soft", {}, " Can change results."),
+        fix.code && html("pre.source.mono", {}, fix.code)),
       html("span.gain", {}, gain(fix.speedup)))));
 }
 
 function remarksSection() {
   const rows = [
     report.fine.length > 0 && ["Fine", report.fine.join(", ")],
-    report.startup_s !== null && ["Not in the step time", `start-up ${duration(report.startup_s)}, warm-up ${duration(report.warmup_s)}`],
     report.epoch_leaves_out && ["Not in the epoch time", report.epoch_leaves_out],
     ...report.not_measured.map(({ what, why }) => ["Not measured", `${what}: ${why}`]),
     ...report.warnings.map((warning) => ["Note", warning]),
@@ -96,7 +97,7 @@ function drawPage() {
   fill(document.querySelector("main"), {}, [
     html(".top", {}, html("span.brand", {}, "Stoker"), html("code", {}, subject)),
     verdictSection(), report.findings.map(findingCard), forecastsSection(),
-    operatorsSection(), timeSection(), ranksSection(), flameSection(),
+    operatorsSection(), wholeRunSection(), timeSection(), ranksSection(), flameSection(),
     linesSection(), devicesSection(), traceSection(), setupSection(), remarksSection(),
   ]);
   showTips();

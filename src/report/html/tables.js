@@ -112,6 +112,11 @@ function setupSection() {
       ["Collating", (loader) => or(loader.collate_ms, millis)],
       ["Top rate", (loader) => or(loader.top_samples_per_s, (rate) => `${number(rate)}/s`)],
     ], loaders),
+    loaders.filter((loader) => loader.stages.some(({ name }) => name !== "other")).map((loader) => table([
+      [`Stage of loading ${loader.dataset ?? ""}`, (stage) => stage.name, "wide"],
+      ["Share", (stage) => percent(stage.share)],
+      ["", (stage) => meter(stage.share, "var(--data_wait)")],
+    ], loader.stages.filter(({ share }) => share >= 0.005))),
     model?.parameters > 0 && table([
       ["Model", (part) => (part === model ? html("b", {}, part.name ?? "all") : part.name), "wide"],
       ["Parameters", (part) => number(part.parameters)],

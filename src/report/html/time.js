@@ -17,10 +17,21 @@ function plot(height, top, label) {
   return [svg("svg", { viewBox: `0 0 ${PLOT.width} ${height}`, role: "img" }, grid), y];
 }
 
-function stepsPanel(x) {
-  const totalOf = (bin) => sum(Object.values(bin.ms));
-  const [drawing, y] = plot(170, roundUp(largest(charts.steps.map(totalOf))), millis);
-  for (const bin of charts.steps) {
+const totalOf = (bin) => sum(Object.values(bin.ms));
+
+// A few very long steps, such as the first, would flatten all the others, and are cut off.
+function topOf(bins) {
+  const totals = bins.map(totalOf).sort((a, b) => a - b);
+  return roundUp(Math.min(largest(totals), 3 * totals[Math.floor(0.9 * (totals.length - 1))]));
+}
+
+function stepsPanel(bins, x) {
+  const top = topOf(bins);
+  const [drawing, y] = plot(170, top, millis);
+  for (const bin of bins) {
+    if (totalOf(bin) > top * 1.01) {
+      fill(drawing, {}, [svg("text", { x: (x(bin.start) + x(bin.end)) / 2, y: -1, "text-anchor": "middle", tip: millis(totalOf(bin)) }, "▴")]);
+    }
     const width = x(bin.end) - x(bin.start);
     const shown = BUCKETS.filter((bucket) => bin.ms[bucket] > totalOf(bin) / 500);
     const title = bin.count > 1 ? `mean of steps ${bin.first} to ${bin.first + bin.count - 1}` : `step ${bin.first}`;
@@ -32,15 +43,16 @@ function stepsPanel(x) {
         height: y(below - bin.ms[bucket]) - y(below), style: { fill: colourOf(bucket) } });
     })));
   }
-  return [html(".panel-title", {}, html("b", {}, "Step time")), drawing];
+  const key = BUCKETS.filter((bucket) => bins.some((bin) => bin.ms[bucket] > totalOf(bin) / 20))
+    .map((bucket) => html("span.soft", {}, swatch(colourOf(bucket)), spaced(bucket)));
+  return [html(".panel-title", {}, html("b", {}, "Step time"), key), drawing];
 }
 
-function seriesPanel(name, x) {
-  const group = charts.series.filter((series) => series.panel === name);
-  const { unit, limit } = group[0];
+function seriesPanel(group, x, height = 52) {
+  const { panel: name, unit, limit } = group[0];
   const label = (value) => (unit[0] === "B" ? bytes(value) + unit.slice(1) : unit === "%" ? `${value.toFixed(0)}%` : `${number(value)} ${unit}`);
   const most = largest(group.flatMap((series) => series.points.map(([, value]) => value)));
-  const [drawing, y] = plot(52, limit || roundUp(Math.max(most, unit[0] === "B" ? 1e6 : 0)), label);
+  const [drawing, y] = plot(height, limit || roundUp(Math.max(most, unit[0] === "B" ? 1e6 : 0)), label);
   group.forEach(({ name: own, points }, index) => {
     const colour = SERIES_COLOURS[index % SERIES_COLOURS.length];
     const line = points.map(([time, value]) => `${x(time)},${y(value)}`).join(" ");
@@ -57,7 +69,8 @@ function seriesPanel(name, x) {
 }
 
 function timeAxis(seconds, x) {
-  const gap = roundUp(seconds / 8);
+  const unit = seconds > 4 * 3600 ? 3600 : seconds > 600 ? 60 : 1;
+  const gap = unit * roundUp(seconds / unit / 8);
   const label = (time) => (seconds < 2 ? `${number(time * 1000)} ms` : seconds < 600 ? `${number(time)} s` : duration(time));
   const ticks = Array.from({ length: Math.floor(seconds / gap) + 1 }, (_, index) => index * gap);
   return svg("svg", { viewBox: `0 0 ${PLOT.width} 22` },
@@ -69,6 +82,7 @@ function timeSection() {
   if (!seconds) return null;
   const x = (time) => PLOT.left + (time / seconds) * (PLOT.width - PLOT.left);
   const panels = [...new Set(charts.series.map((series) => series.panel))];
-  return section("Over time", "The steady state. A step is as wide as it is long, and all panels share the time axis.",
-    charts.steps.length > 1 && stepsPanel(x), panels.map((name) => seriesPanel(name, x)), timeAxis(seconds, x));
+  return section("The steady state", "A step is as wide as it is long, and all panels share the time axis.",
+    charts.steps.length > 1 && stepsPanel(charts.steps, x),
+    panels.map((name) => seriesPanel(charts.series.filter((series) => series.panel === name), x)), timeAxis(seconds, x));
 }

@@ -3,6 +3,7 @@
 #include "base/overloaded.h"
 #include "report/words/sentence.h"
 #include "report/words/words.h"
+#include "settings/settings.h"
 
 namespace stoker::report {
 namespace {
@@ -17,12 +18,24 @@ std::string set(const LoaderName& loader, std::string_view arguments, const Valu
   return fill(sentence, values);
 }
 
+std::string set_in_configuration(const SetWorkers& it) {
+  const std::optional<Frame>& place = it.loader.workers_key_at;
+  return fill(
+      "Set {} to {} [in {}]{on the command line|}{|, and give the loader "
+      "persistent_workers=True}[, with prefetch_factor={}] (you have {}",
+      {it.loader.workers_key, it.count, Place{place}, place.has_value(), it.persistent, it.prefetch,
+       it.present});
+}
+
 std::string set_workers(const SetWorkers& it) {
-  if (it.count == 0)
+  if (it.count == 0 && it.loader.workers_key.empty())
     return set(it.loader, "@num_workers=0: loading costs less than the workers do.", {});
-  std::string text = set(
-      it.loader, "@num_workers={}[, @prefetch_factor={}]{|, @persistent_workers=True} (you have {}",
-      {it.count, it.prefetch, it.persistent, it.present});
+  std::string text =
+      !it.loader.workers_key.empty()
+          ? set_in_configuration(it)
+          : set(it.loader,
+                "@num_workers={}[, @prefetch_factor={}]{|, @persistent_workers=True} (you have {}",
+                {it.count, it.prefetch, it.persistent, it.present});
   text += it.idle_cores ? fill("; {} of {} cores are idle).", {Cores{*it.idle_cores}, it.cores})
                         : fill("[, on {} cores]){|, if there are cores to spare}.",
                                {it.cores, !it.cores && it.count > it.present});
@@ -84,6 +97,12 @@ std::string describe(const Action& action, Framework framework) {
                  [](const PinMemory& it) {
                    return set(it.loader,
                               "@pin_memory=True, and copy batches with non_blocking=True.", {});
+                 },
+                 [](const LoadNatively& it) {
+                   return fill(
+                       "Have Stoker's native loader read and transform these images, with no edit: "
+                       "run with --set {'}.",
+                       {settings::key_for_loader("loader.native", it.loader.place) + "=true"});
                  },
                  [&](const SetThreads& it) { return set_threads(it, framework); },
                  [](const ShrinkThreadPools& it) {

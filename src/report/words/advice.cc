@@ -17,10 +17,17 @@ constexpr Words<Advice> kAdvice[] = {
      "Send fewer and smaller objects: a few tensors, no lists or strings, and images as uint8."},
     {Advice::StoreItems,
      "[{} has {} of loading time. ]It draws no random numbers, so compute it once and store the "
-     "result."},
+     "result."
+     "[ With stoker.pack, before the loader is made, where `{}` is your data set:]"
+     "[\nimport os, stoker\nif not os.path.exists(\"{}/stoker-pack.json\"):\n    stoker.pack({}, "
+     "\"{}\", workers=4)\n{} = stoker.Dataset(\"{}\"{)|, tuples=True)}]"},
     {Advice::StoreUpToLine,
      "[{} has {} of loading time. ]Nothing up to this line is random, so store its result, and "
-     "keep the random steps after it live."},
+     "keep the random steps after it live."
+     "[ With stoker.pack, before the loader is made, where `{}` is your data set without those "
+     "steps:]"
+     "[\nimport os, stoker\nif not os.path.exists(\"{}/stoker-pack.json\"):\n    stoker.pack({}, "
+     "\"{}\", workers=4)\n{} = stoker.Dataset(\"{}\"{)|, tuples=True)}]"},
     {Advice::CheaperItem,
      "[{} has {} of loading time. ]Make it cheaper: shrink or crop first, use a native routine, or "
      "do it for the whole batch on the device. It may be random, so it must still run every "
@@ -176,7 +183,68 @@ constexpr Words<Advice> kAdvice[] = {
      "Use less memory (fewer workers, a smaller cache or prefetch), or give the job more."},
     {Advice::IndexInArrays,
      "Keep the data set's index in NumPy arrays or tensors: a worker copies every page of Python "
-     "objects that it reads. Bound any cache in __getitem__."},
+     "objects that it reads."},
+    {Advice::LoopForEver,
+     "In place of itertools.cycle(loader), use for_ever(loader), which keeps nothing:"
+     "\ndef for_ever(loader):\n    while True:\n        yield from loader"},
+    {Advice::DetachKept,
+     "Give `{}` plain numbers, with .item(), or tensors without their graphs, with .detach()."},
+    {Advice::BoundKept,
+     "Keep less in `{}`: a running total, the latest entries in a deque with a maxlen, or a cache "
+     "of bounded size."},
+    {Advice::FindWhatIsKept,
+     "Look for a list, a dict or a cache that every step adds to, and for tensors that are kept "
+     "with their graphs."},
+    {Advice::BoundWorkersCache,
+     "Bound what loading keeps from item to item: each worker has a copy of its own."},
+    {Advice::StoreStartUp,
+     "Do that work once, save its result to a file and load that at later starts; or do it in "
+     "parallel, or only when it is needed."},
+    {Advice::QuickerImports,
+     "Put the Python environment on a local disk, where it can also keep its compiled files."},
+    {Advice::RemoveHooks,
+     "{} adds this hook again and again. Add it once, or call .remove() on the handle that it "
+     "returns."},
+    {Advice::StopAccumulating,
+     "Find what each step adds to and later steps go through again, such as a list, a history or a "
+     "graph that is never detached, and bound it."},
+    {Advice::SeedInWorkers,
+     "Seed it in each worker: give the loader worker_init_fn=reseed."
+     "\ndef reseed(_):\n    import sys, torch\n    info = torch.utils.data.get_worker_info()\n    "
+     "seed = info.seed % 2**32"
+     "<\n    generator = {}\n    generator{.bit_generator.state = "
+     "type(generator.bit_generator)(seed).state|.manual_seed(seed)|.seed(seed)}>"},
+    {Advice::SeedByWorker,
+     "{Do not seed it, or the loader's generator, alike for each epoch|Take that seed out of "
+     "worker_init_fn}: "
+     "PyTorch already gives every worker a seed of its own in every epoch."},
+    {Advice::WidenWorkersAffinity,
+     "Give the workers the trainer's CPUs again, with worker_init_fn=widen. If OpenMP binds them, "
+     "unset KMP_AFFINITY and OMP_PROC_BIND."
+     "\ndef widen(_):\n    import os\n    os.sched_setaffinity(0, "
+     "os.sched_getaffinity(os.getppid()))"},
+    {Advice::OpenOnce,
+     "Open it at the first item that a process loads, and keep it open, with any arrays that you "
+     "look up in it. Opened in __init__, it would be shared by the workers."},
+    {Advice::ReadFramesInOrder,
+     "[{} has {} of loading time. ]Each seek decodes again from the last key frame. Seek once, to "
+     "a clip's first frame, and read on from there, passing over the frames that you do not need."},
+    {Advice::ArrayFeatures,
+     "The column `{}` is stored as nested lists. Make it an array, before the loader is made:"
+     "\nimport datasets\n{} = {}.cast_column(\"{}\", datasets.Array{}D(({}), \"{}\"))"},
+    {Advice::LighterStages,
+     "Do less for each item: keep the data at the size that the model needs, crop before the "
+     "costly transforms, or drop those that add little."},
+    {Advice::StepEnvironmentsAtOnce,
+     "Stepping the environments is {} of the time. Use a native or vectorised form of them or, "
+     "given free cores and a step that takes a millisecond or more, step them in processes of "
+     "their own{|, with AsyncVectorEnv in place of SyncVectorEnv}."},
+    {Advice::ShardOwnSampler,
+     "Have {} yield only this rank's share: give it {the rank and size of the data-parallel "
+     "group|torch.distributed.get_rank() and get_world_size()}, and take every size-th "
+     "{index|batch} from the rank on, of one order that all ranks agree on."},
+    {Advice::VectoriseInLoop,
+     "Do it for the whole batch in tensor operations, or do it less often."},
     {Advice::WidenAffinity,
      "Widen it to {core}: remove the taskset or sched_setaffinity call, give srun --cpus-per-task, "
      "or give mpirun --bind-to none. Workers inherit the trainer's."},
@@ -236,7 +304,8 @@ constexpr Words<Advice> kAdvice[] = {
      "Communicate less often: a larger batch, or gradient accumulation under no_sync()."},
     {Advice::ShardStream, "Have the IterableDataset yield only its own rank's share."},
     {Advice::UseDistributedSampler,
-     "Pass sampler=DistributedSampler(dataset), with its default num_replicas and rank."},
+     "{Pass sampler=|Build the BatchSampler on }DistributedSampler(dataset), with its default "
+     "num_replicas and rank."},
     {Advice::ShardByDataGroup,
      "Pass sampler=DistributedSampler(dataset, num_replicas=group.size(), rank=group.rank()), "
      "where group is the data-parallel one. Ranks that split the model must keep the same data."},
@@ -246,7 +315,9 @@ constexpr Words<Advice> kAdvice[] = {
     {Advice::BalanceStages, "Move layers from rank {}'s stage to the other stages."},
     {Advice::MoreMicrobatches,
      "Cut each batch into more microbatches, or use an interleaved schedule."},
-    {Advice::SetEpoch, "Call sampler.set_epoch(epoch) before each epoch's loop."},
+    {Advice::SetEpoch,
+     "Call {sampler|loader.batch_sampler.sampler|loader.batch_sampler}.set_epoch(epoch) before "
+     "each epoch's loop."},
     {Advice::EvenOutLine,
      "Make this line as quick on that rank as on the others, or share its work out."},
     {Advice::CompareRank,

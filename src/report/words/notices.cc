@@ -30,6 +30,8 @@ constexpr Words<Notice> kNotices[] = {
     {Notice::Slowdown,
      "steps slowed from {} to {} [at about step {}, ]{} into the run[ ({})][, mostly in {}]; the "
      "figures {are from after that|average both}"},
+    {Notice::BatchesGrow,
+     "batches grew from {} to {}, as they do when sorted by length, so later steps will differ"},
     {Notice::HookFailedLater, "Stoker's hook failed, so later steps are missing: {}"},
     {Notice::NoRecentStep, "no step ended in the last {}, which these figures leave out"},
     {Notice::NoTraceTaken, "no trace was taken: {|the job had too few steps}{}"},
@@ -126,6 +128,7 @@ constexpr Words<Notice> kNotices[] = {
      "the trace has no GPU activity, so a wait on the host may or may not cost anything; profile "
      "with ProfilerActivity.CUDA"},
     {Notice::NoProgress, "the job has stopped making progress"},
+    {Notice::RunsOutOfMemory, "the job runs, but will run out of memory if it goes on like this"},
     {Notice::WrongData, "the job runs, but trains on the wrong data"},
     {Notice::LogShowsNoCost, "a log cannot show what this costs; `stoker run` measures it"},
     {Notice::CostUnknown,

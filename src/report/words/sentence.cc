@@ -109,7 +109,7 @@ class Filler {
         parts.push_back(fill(inside, several != nullptr ? *several : Values(1, element)));
       }
     }
-    return join(parts, ", ");
+    return join(parts, inside.starts_with('\n') ? "" : ", ");
   }
 
   std::string_view rest_;

@@ -15,7 +15,7 @@ namespace stoker::report {
 //   {no|yes}   one of several, chosen by a bool or an enum
 //   {'}        text, quoted for a shell
 //   [...]      left out if a value in it is absent or empty
-//   <...>      once for each element of a list, with commas between
+//   <...>      once for each element of a list, with commas between unless each is a line
 //
 // A backslash makes the next character plain.
 std::string fill(std::string_view sentence, const model::Values& values);

@@ -23,6 +23,7 @@ std::string changes_made_by(const std::string& key) try {
     case settings::Changes::Arithmetic: return "rounding, and perhaps the draws of dropout";
     case settings::Changes::DrawsAndOrder:
       return "the data set's random draws, and sample order for an IterableDataset or to or from 0";
+    case settings::Changes::DrawsAndPixels: return "the random draws, and pixels by a level or two";
     case settings::Changes::LaterEpochs:
       return "sample order and random draws, from the second epoch";
     case settings::Changes::Nothing: break;
@@ -44,9 +45,25 @@ std::vector<std::string> describe(const std::vector<model::Checked>& fine) {
   for (const model::Checked each : fine)
     names.push_back(
         fill("{data loading|checkpoints|logging|GPU clocks|garbage collection|host "
-             "load|padding|precision|the model's kernels|the optimizer|memory allocation}",
+             "load|padding|precision|the model's kernels|the optimizer|memory allocation|the trend "
+             "of the step time|the trend of memory}",
              model::Values(1, each)));
   return names;
+}
+
+Worded in_parts(const std::string& fix) {
+  const std::size_t end = fix.find('\n');
+  return {fix.substr(0, end), end == std::string::npos ? "" : fix.substr(end + 1)};
+}
+
+std::string name_of(const model::LoadingStage& stage) {
+  return fill("{open|decode||format|collate|other}{}", {stage.kind, stage.transform});
+}
+
+std::string_view name_of(model::RunPart part) {
+  constexpr std::string_view kNames[] = {"imports",    "startup", "warmup", "steps",
+                                         "evaluation", "saves",   "idle",   "ending"};
+  return kNames[static_cast<int>(part)];
 }
 
 std::string left_out_of(const model::EpochProjection& epoch) {

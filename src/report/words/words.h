@@ -17,6 +17,16 @@ std::string describe(const model::Observation<model::Notice>& notice);
 std::string describe(const model::Observation<model::Advice>& advice, model::Framework framework);
 std::string describe(const model::Action& action, model::Framework framework);
 
+// A fix's words may end in lines of code, which must not be wrapped.
+struct Worded {
+  std::string sentence;
+  std::string code;
+};
+Worded in_parts(const std::string& fix);
+
+std::string name_of(const model::LoadingStage& stage);
+std::string_view name_of(model::RunPart part);
+
 struct Missing {
   std::string what;
   std::string why;

@@ -16,6 +16,8 @@ struct Rank {
   std::vector<Loader::Order> orders;
   std::optional<Location> loader_at;
   std::optional<Location> iterated_at;
+  std::optional<Location> sampler_at;  // If it is the user's own.
+  std::optional<Location> epoch_set_at;
   timeline::Parallelism parallel;
   std::optional<int> last_at_collectives;
 

@@ -13,9 +13,11 @@ Readers readers_in(Job job) {
   return readers;
 }
 
-Finding wrong_data(Cause cause, const Readers& ranks, Advice advice) {
+Finding wrong_data(Cause cause, const Readers& ranks, const Observation<Advice>& advice) {
   Finding finding{.cause = cause, .where = ranks.front()->loader_at, .impact = Impact::WrongData};
   for (const Rank* rank : ranks) finding.ranks.push_back(rank->diagnosis.rank);
+  if (advice.kind == Advice::ShardOwnSampler && ranks.front()->sampler_at)
+    finding.where = ranks.front()->sampler_at;
   finding.advise(advice, kChangesResults);
   return finding;
 }
@@ -32,8 +34,13 @@ Readers with_a_peer_among(const Readers& ranks) {
   return kept;
 }
 
-Advice sampler_for(const Rank& rank) {
-  return rank.parallel.is_only_by_data ? Advice::UseDistributedSampler : Advice::ShardByDataGroup;
+Observation<Advice> sampler_for(const Rank& rank) {
+  const Loader::Order& order = rank.orders.front();
+  if (order.is_own_sampler)
+    return {Advice::ShardOwnSampler, order.sampler, rank.parallel.is_only_by_data,
+            order.samples_batches};
+  if (!rank.parallel.is_only_by_data) return Advice::ShardByDataGroup;
+  return {Advice::UseDistributedSampler, order.samples_batches};
 }
 
 std::optional<Finding> same_samples(const Readers& ranks) {
@@ -48,8 +55,9 @@ std::optional<Finding> same_samples(const Readers& ranks) {
     const Readers group = with_a_peer_among(same);
     if (group.empty()) continue;
     const bool is_stream = group.front()->orders.front().is_stream;
-    Finding finding = wrong_data(Cause::UnshardedData, group,
-                                 is_stream ? Advice::ShardStream : sampler_for(*group.front()));
+    Finding finding =
+        wrong_data(Cause::UnshardedData, group,
+                   is_stream ? Observation(Advice::ShardStream) : sampler_for(*group.front()));
     finding.show(Clue::SameBeginning, group.size(), is_stream);
     return finding;
   }
@@ -91,9 +99,14 @@ std::optional<Finding> stale_shuffle(Job job) {
            rank->orders.end()[-2].checksums != last.checksums;
   });
   if (stale.empty()) return std::nullopt;
-  Finding finding = wrong_data(Cause::StaleShuffle, stale, Advice::SetEpoch);
+  Finding finding =
+      wrong_data(Cause::StaleShuffle, stale,
+                 {Advice::SetEpoch, stale.front()->orders.back().samples_batches
+                                        ? 1 + stale.front()->orders.back().is_own_sampler
+                                        : 0});
   finding.show(Clue::SameIndicesTwice);
   if (stale.front()->iterated_at) finding.where = stale.front()->iterated_at;
+  if (stale.front()->epoch_set_at) finding.where = stale.front()->epoch_set_at;
   return finding;
 }
 

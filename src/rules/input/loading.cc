@@ -5,6 +5,17 @@
 
 namespace stoker::rules {
 
+namespace {
+
+bool reads_video(const Facts& facts, const Frame& line) {
+  const attribution::Script& script = facts.program.script(line.file);
+  return std::ranges::any_of(script.names(), [&](const Name& name) {
+    return script.package_of(name.first()) == "av" || name.is({"VideoReader", "VideoDecoder"});
+  });
+}
+
+}  // namespace
+
 Claim claim_on_loader(Cause cause, const Input& input, Entries entries) {
   Claim claim(cause, std::move(entries));
   claim.where = input.loader.set_at;
@@ -16,12 +27,68 @@ void show_pace(Claim& claim, const Input& input) {
   const Loader& loader = input.loader;
   claim.show(Clue::Pace, Ms{loader.fetch_ms},
              Share{std::min(ratio(loader.fetch_cpu_ms, loader.fetch_ms), 1.0)}, Ms{input.use_ms});
+  if (loader.share_in_helpers > 0) claim.show(Clue::HelperThreads, Share{loader.share_in_helpers});
 }
 
 void point_at(Claim& claim, const Facts& facts, const LoadingLine& line) {
   if (line.user != nullptr) claim.where = facts.program.locate(*line.user);
+  const bool is_all_in_one = line.library_share >= (1 - threshold::kProblem) * line.share;
   claim.show(line.user != nullptr ? Clue::ShareOfLoading : Clue::LoadingInLibraries,
-             Share{line.share}, attribution::library_place(line.stack));
+             Share{line.share}, only_if(is_all_in_one, line.library),
+             only_if(!is_all_in_one && line.library_share >= threshold::kShareWorthNaming,
+                     Share{line.library_share}),
+             line.library);
+}
+
+void show_stages(Claim& claim, const Loader& loader) {
+  Values named;
+  for (const LoadingStage& stage : loader.summary.stages) {
+    if (stage.kind != LoadingStage::Kind::Other && stage.share >= threshold::kWorthANote &&
+        named.size() < threshold::kMostHotLines)
+      named.emplace_back(Values{stage.kind, stage.transform, Share{stage.share}});
+  }
+  if (!named.empty()) claim.show(Clue::LoadingStages, named);
+}
+
+std::vector<const LoadingLine*> lines_that_share_cost(const LoadingProfile& profile) {
+  const LoadingLine* first = profile.costliest_line();
+  if (first == nullptr || first->user == nullptr || first->share > threshold::kMostly) return {};
+  std::vector<const LoadingLine*> lines;
+  double share = 0;
+  for (const LoadingLine& line : profile.lines) {
+    if (line.user == nullptr || line.user->file != first->user->file ||
+        line.user->function != first->user->function || line.share < threshold::kProblem)
+      continue;
+    lines.push_back(&line);
+    share += line.share;
+  }
+  return share > threshold::kMostly ? lines : std::vector<const LoadingLine*>();
+}
+
+void show_spread(Claim& claim, const Loader& loader) {
+  const std::vector<const LoadingLine*> lines = lines_that_share_cost(loader.profile);
+  Values each;
+  double share = 0;
+  for (const LoadingLine* line : lines) {
+    each.emplace_back(Values{line->user->line, Share{line->share}});
+    share += line->share;
+  }
+  if (!lines.empty())
+    claim.show(Clue::SpreadOverLines, Share{share}, lines.front()->user->function, each);
+}
+
+std::string variable_of_data_set(const Facts& facts, const Loader& loader) {
+  const attribution::Names names = loader.summary.where
+                                       ? facts.program.names_at(loader.summary.where->frame)
+                                       : attribution::Names{};
+  for (const Name* name = names.data(); name + 1 < names.data() + names.size(); ++name) {
+    if (name->is_called && name->is({"DataLoader"})) {
+      const Name& given =
+          name[1].is_assigned && name + 2 < names.data() + names.size() ? name[2] : name[1];
+      if (given.path == name->operand && !given.is_called) return given.path;
+    }
+  }
+  return "dataset";
 }
 
 Fix cheaper_item_fix(const Facts& facts, const Input& input, const LoadingLine& line,
@@ -33,10 +100,23 @@ Fix cheaper_item_fix(const Facts& facts, const Input& input, const LoadingLine& 
                         : randomness == Randomness::OnlyAfterwards ? Advice::StoreUpToLine
                                                                    : Advice::CheaperItem;
   const double line_ms = line.share * loader.fetch_ms / std::max(loader.summary.workers, 1);
-  return {Edit({advice, only_if(names_line, Place{*line.user}), Share{line.share}},
+  const double saved_ms =
+      most_saved_ms(facts, input) * std::min(ratio(line_ms, input.wait_ms_per_batch()), 1.0);
+  const attribution::Names names = facts.program.names_at(*line.user);
+  if (names.use({"CAP_PROP_POS_FRAMES", "CAP_PROP_POS_MSEC"}) ||
+      (names.call({".seek", ".seek_accurate"}) && reads_video(facts, *line.user)))
+    return {Edit({Advice::ReadFramesInOrder, only_if(names_line, Place{*line.user}),
+                  Share{line.share}}),
+            kKeepsResults, saved_ms};
+  const std::string variable =
+      randomness == Randomness::None ? variable_of_data_set(facts, loader) : "dataset";
+  const std::string pack = loader.summary.dataset + ".pack";
+  const bool can_pack = loader.kind == Loader::Kind::DataLoader && !loader.summary.iterable;
+  return {Edit({advice, only_if(names_line, Place{*line.user}), Share{line.share},
+                only_if(can_pack, variable), only_if(can_pack, pack), variable, pack, variable,
+                pack, loader.gives_tuples},
                CutLoading{loader.id, line.share}),
-          randomness == Randomness::Possible,
-          most_saved_ms(facts, input) * std::min(ratio(line_ms, input.wait_ms_per_batch()), 1.0)};
+          randomness == Randomness::Possible, saved_ms};
 }
 
 std::optional<Fix> more_workers_fix(const Facts& facts, const Input& input) {
@@ -76,6 +156,13 @@ Edit packing(Advice advice, const std::string& folder) {
 }
 
 void offer_packing(Claim& claim, const Facts& facts, const Input& input) {
+  if (input.loader.has_native_twins && input.loader.kind == Loader::Kind::DataLoader) {
+    const bool leads = claim.cause == Cause::SlowItem;
+    claim.fixes.insert(
+        leads ? claim.fixes.begin() : claim.fixes.end(),
+        {LoadNatively{input.loader.name}, kChangesResults, most_saved_ms(facts, input)});
+    return;
+  }
   double share = 0;
   for (const LoadingLine& line : input.loader.profile.lines) {
     const bool calls_decoder =

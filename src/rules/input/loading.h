@@ -11,6 +11,13 @@ using LoadingLine = LoadingProfile::Line;
 // A claim on `entries`, at the line where the loader's settings can be changed.
 Claim claim_on_loader(Cause cause, const Input& input, Entries entries);
 void show_pace(Claim& claim, const Input& input);
+// Shows nothing unless some of the time is in named stages.
+void show_stages(Claim& claim, const Loader& loader);
+// A few lines of one function that together have most of loading, though none does alone.
+std::vector<const LoadingLine*> lines_that_share_cost(const LoadingProfile& profile);
+void show_spread(Claim& claim, const Loader& loader);
+// What the script calls the data set that it gives this loader, or "dataset".
+std::string variable_of_data_set(const Facts& facts, const Loader& loader);
 // Moves the claim to `line`, and shows that line's share of loading.
 void point_at(Claim& claim, const Facts& facts, const LoadingLine& line);
 // The most that cheaper loading could save: the wait, and the CPU that the trainer was kept from.

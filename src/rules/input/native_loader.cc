@@ -22,7 +22,8 @@ MaybeClaim native_loader(const Facts& facts, const Input& input) {
       claim_on_loader(idle >= 1 ? Cause::TooFewWorkers : Cause::SlowItem, input, input.wait);
   claim.take_form(Form::NativeIsLate);
   claim.show(Clue::NativeThreads, threads, Cores{idle});
-  if (idle >= 1) claim.advise(Edit({Advice::MoreNativeThreads, threads + static_cast<int>(idle)}));
+  if (idle >= 1 && !input.loader.has_native_twins)
+    claim.advise(Edit({Advice::MoreNativeThreads, threads + static_cast<int>(idle)}));
   claim.advise(Advice::LighterNativeLoading);
   return claim;
 }

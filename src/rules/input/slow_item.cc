@@ -1,3 +1,4 @@
+#include "attribution/randomness.h"
 #include "forecast/assumptions.h"
 #include "rules/input/loading.h"
 
@@ -7,6 +8,8 @@ namespace {
 Claim item_claim(const Facts& facts, const Input& input, const LoadingLine* line) {
   Claim claim = claim_on_loader(Cause::SlowItem, input, input.wait);
   if (line != nullptr) point_at(claim, facts, *line);
+  show_spread(claim, input.loader);
+  show_stages(claim, input.loader);
   if (input.loader.summary.item_ms) show_pace(claim, input);
   return claim;
 }
@@ -16,6 +19,21 @@ Claim with_other_fixes(Claim claim, const Facts& facts, const Input& input) {
   offer_packing(claim, facts, input);
   add_own_collections(claim, facts);
   return claim;
+}
+
+// Storing one line's result stores that of those before it. Gives the last that can be stored, of
+// the lines that share the cost, with their shares together.
+LoadingLine with_its_neighbours(const Facts& facts, const Loader& loader, const LoadingLine& line) {
+  LoadingLine all;
+  for (const LoadingLine* each : lines_that_share_cost(loader.profile)) {
+    if (randomness_at(each->stack, facts.program, loader.draws_random) ==
+        attribution::Randomness::Possible)
+      continue;
+    const double share = all.share + each->share;
+    if (all.user == nullptr || each->user->line > all.user->line) all = *each;
+    all.share = share;
+  }
+  return all.share > line.share ? all : line;
 }
 
 // The costliest line of the function that takes the most time.
@@ -59,8 +77,13 @@ MaybeClaim slow_item(const Facts& facts, const Input& input) {
     return claim;
   }
   if (line != nullptr && line->user != nullptr && line->share > threshold::kLargeLine)
-    claim.fixes = {cheaper_item_fix(facts, input, *line)};
-  claim.advise(Advice::LighterItems, kKeepsResults, most_saved_ms(facts, input));
+    claim.fixes = {cheaper_item_fix(facts, input, with_its_neighbours(facts, loader, *line))};
+  const bool has_own_code = std::ranges::any_of(
+      loader.profile.lines, [](const LoadingLine& each) { return each.user != nullptr; });
+  const bool is_libraries = line != nullptr && !has_own_code;
+  claim.advise(
+      is_libraries || loader.summary.iterable ? Advice::LighterStages : Advice::LighterItems,
+      kKeepsResults, most_saved_ms(facts, input));
   return with_other_fixes(std::move(claim), facts, input);
 }
 

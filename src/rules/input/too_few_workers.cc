@@ -11,6 +11,8 @@ MaybeClaim too_few_workers(const Facts& facts, const Input& input) {
   if (const LoadingLine* line = input.loader.profile.costliest_line();
       line != nullptr && line->user != nullptr)
     claim.show(Clue::LoadingLine, Share{line->share}, facts.program.locate(*line->user));
+  show_spread(claim, input.loader);
+  show_stages(claim, input.loader);
   claim.fixes = {*fix};
   offer_packing(claim, facts, input);
   return claim;

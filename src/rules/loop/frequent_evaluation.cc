@@ -1,8 +1,35 @@
+#include "ledger/whole_run.h"
 #include "rules/rules.h"
 
 namespace stoker::rules {
 
-// Evaluation is wanted work, so it is no problem and has no cost; but no other fix can beat it.
+namespace {
+
+// The outermost line that only evaluation runs through.
+std::optional<Location> line_that_evaluates(const Facts& facts) {
+  const auto evaluates = [](const Charge& each) {
+    return bucket_of(each.work, each.evaluating) == Bucket::Evaluation;
+  };
+  std::set<const Frame*> training;
+  for (const Charge& charge : facts.ledger.charges()) {
+    if (evaluates(charge) || charge.work != Work::Backward) continue;
+    for (const Frame* frame : facts.stack_of(charge)) training.insert(frame);
+  }
+  std::map<const Frame*, double> lines;
+  for (const Charge* charge : facts.ledger.where(evaluates)) {
+    const Stack stack = facts.stack_of(*charge);
+    const auto own = std::ranges::find_if(stack, [&](const Frame* frame) {
+      return is_user_file(frame->file) && !training.contains(frame);
+    });
+    if (own != stack.end()) lines[*own] += charge->ms;
+  }
+  if (lines.empty()) return std::nullopt;
+  return facts.program.locate(*largest_first(lines).front().first);
+}
+
+}  // namespace
+
+// Evaluation is wanted work, so it is no problem; but no other fix can beat it.
 MaybeClaim frequent_evaluation(const Facts& facts) {
   const double ms = facts.ledger.by_bucket(&Charge::ms)[Bucket::Evaluation];
   if (ms <= threshold::kMostly * facts.step_ms) return std::nullopt;
@@ -14,6 +41,8 @@ MaybeClaim frequent_evaluation(const Facts& facts) {
     claim.where = loader.iterated_at;
     claim.show(Clue::EvaluationPasses, loader.passes, facts.steady.steps);
   }
+  if (!claim.where) claim.where = line_that_evaluates(facts);
+  claim.cost_s = ms * steps_in_whole_run(facts) / 1000;
   claim.advise(Advice::EvaluateLess, kKeepsResults, ms);
   return claim;
 }

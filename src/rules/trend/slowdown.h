@@ -1,11 +1,20 @@
 #pragma once
 
+#include "ledger/whole_run.h"
 #include "rules/claim.h"
 
 namespace stoker::rules {
 
-// A lasting rise in the step time: from what to what, and when.
-std::optional<Observation<Notice>> slowdown(const Facts& facts, const Run& run,
-                                            const Process& trainer);
+using Stretches = std::span<const Stretch>;
+
+double quantile_ms(Stretches stretches, double fraction);
+Bucket where_it_grew(Stretches before, Stretches after);
+
+// A lasting rise in the step time, as when a neighbour arrives or more of the model is trained.
+struct Slowdown {
+  Nanos onset = 0;
+  Observation<Notice> notice;
+};
+std::optional<Slowdown> slowdown(const Facts& facts);
 
 }  // namespace stoker::rules

@@ -106,6 +106,7 @@ Timeline import_run(const model::Run& run, const attribution::Program& program,
       process.notes, timeline.per_step(timeline.steady_spans(model::SpanKind::Backward).size()));
   timeline.has_ended = run.ending && run.ending->exit_code == 0 && !run.ending->interrupted &&
                        !run.ending->stopped_by_stoker && !run.beginning_skipped;
+  timeline.course = read_course(run, process);
   timeline.loaders = read_loaders(run, process, timeline);
   cut_into_segments(timeline);
   return timeline;

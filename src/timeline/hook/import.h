@@ -28,6 +28,22 @@ std::optional<int> rank_of(const model::Process& process);
 // The parts of the import.
 Setup read_setup(const model::Run& run, const model::Process& process);
 Machine read_machine(const model::Run& run, const model::Process& process, Interval window);
+Course read_course(const model::Run& run, const model::Process& process);
+// Long stretches of the model without gradients, in the steady state.
+IntervalSet evaluation_without_loader(const Timeline& timeline);
+// A fetch that waits for threads of its own is at work. Gives its samples with such waits turned
+// into what those threads did, and adds their CPU time to the loader's fetches.
+std::vector<model::Sample> count_helpers_work(Loader& loader,
+                                              const std::vector<const model::Sample*>& samples,
+                                              const model::Process& trainer,
+                                              const Timeline& timeline);
+// From the hook's notes in `loading`, the processes that fetch for the loader.
+std::vector<model::LoadingStage> stages_of(const Loader& loader,
+                                           std::span<const model::Process* const> loading,
+                                           const Timeline& timeline);
+std::optional<Loader::Reopening> reopening_in(std::span<const model::Process* const> loading,
+                                              const Loader& loader, const Timeline& timeline);
+std::optional<Loader::RepeatedDraws> repeated_draws_of(const Loader& loader);
 bool is_swapped_out(const model::Process& process);
 std::vector<Loader> read_loaders(const model::Run& run, const model::Process& process,
                                  const Timeline& timeline);

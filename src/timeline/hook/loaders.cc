@@ -27,7 +27,9 @@ Loader::Order read_order(const model::Note& note) {
           is_stream,
           note.integer("shuffles") == 1,
           note.integer("reads_all") == 1 || note.integer("replicas") == 1,
-          note.integer("replicas").value_or(0)};
+          note.integer("replicas").value_or(0),
+          note.integer("own") == 1,
+          note.integer("of_batches") == 1};
 }
 
 // A script often peeks at one batch before its loop, so later notes prevail.
@@ -50,6 +52,8 @@ void read_note(const model::Note& note, const attribution::Program& program, Loa
     loader.batch_bytes = note.integer("bytes");
     loader.samples_per_batch = note.integer("rows").value_or(1);
     loader.batches_are_on_cpu = note.text("device") == "cpu";
+    loader.nested_column = {note.text("nested"), note.text("shape"), note.text("dtype")};
+    loader.gives_tuples = note.integer("tuples") == 1;
   } else if (note.topic == "native_loader") {
     loader.kind = Loader::Kind::Native;
     loader.native_threads = static_cast<int>(note.integer("threads").value_or(1));
@@ -62,12 +66,48 @@ void read_note(const model::Note& note, const attribution::Program& program, Loa
       loader.stages.insert(loader.stages.begin(), {note.text("kind"), *where});
   }
   if (note.topic == "iterated") loader.iterated_at = program.locate(note.place());
-  if (note.topic == "data") loader.data_path = note.text("folder");
+  if (note.topic == "configured") {
+    loader.name.workers_key = note.text("key");
+    loader.name.workers_key_at = note.place();
+  }
+  if (note.topic == "data") {
+    loader.data_path = note.text("folder");
+    loader.has_native_twins = note.integer("twins") == 1;
+  }
   if (note.topic == "order") loader.orders.push_back(read_order(note));
+}
+
+// The hook finds a setting with the same value. It counts if the loader's line takes one from
+// outside.
+void follow_workers_setting(Loader& loader, const attribution::Program& program) {
+  model::LoaderName& name = loader.name;
+  if (name.workers_key.empty() || !loader.set_at) return;
+  const attribution::Names names = program.names_at(loader.set_at->frame);
+  const auto given = std::ranges::find_if(names, [](const attribution::Name& each) {
+    return each.is_assigned && each.path.ends_with("workers");
+  });
+  const bool is_own =
+      given != names.end()
+          ? parse_integer(given->operand).has_value()
+          : names.call({"DataLoader"}) && !program.script(loader.set_at->frame.file)
+                                               .unpacks_keywords_at(loader.set_at->frame.line);
+  if (is_own) {
+    name.workers_key.clear();
+    name.workers_key_at.reset();
+  } else if (name.workers_key_at) {
+    loader.set_at = program.locate(*name.workers_key_at);
+    // A configuration's text is not kept, since its other values may be secret.
+    if (loader.set_at->text.empty())
+      loader.set_at->text = fmt::format("{}: {}", name.workers_key, loader.summary.workers);
+  }
 }
 
 void give_name(Loader& loader, bool is_alone, const Timeline& timeline) {
   loader.name.id = loader.id;
+  // stoker.watch() may begin after the loader was made.
+  if (!loader.summary.where && loader.kind == Loader::Kind::DataLoader &&
+      timeline.origin == Origin::Hook)
+    loader.summary.where = timeline.program.line_that_sets({"DataLoader"});
   loader.set_at = loader.summary.where;
   if (!loader.set_at) return;
   const model::Frame& made_at = loader.set_at->frame;
@@ -152,7 +192,8 @@ double share_at_shared_locks(const LoadingProfile& profile, const model::StackTa
     const auto is_lock = [](const model::Frame* frame) {
       return attribution::is_lock_between_processes(*frame);
     };
-    if (std::any_of(stack.begin() + fetch_frame(stack), stack.end(), is_lock)) samples += count;
+    if (std::any_of(stack.begin() + attribution::loading_frame(stack), stack.end(), is_lock))
+      samples += count;
   }
   return ratio(samples, profile.samples);
 }
@@ -172,10 +213,25 @@ void profile_fetches(Loader& loader, const model::Process& process, const Interv
     std::erase_if(samples, [&](const model::Sample* s) { return !window.contains(s->time); });
   }
   std::ranges::sort(loader.fetches, {}, &Span::start);
-  loader.profile = profile_of(samples, timeline.stacks, fetch_frame);
+  const std::vector<model::Sample> with_helpers =
+      count_helpers_work(loader, samples, process, timeline);
+  samples.clear();
+  for (const model::Sample& sample : with_helpers) samples.push_back(&sample);
+  loader.profile = profile_of(samples, timeline.stacks, attribution::loading_frame);
   loader.workers_take_turns =
       loader.summary.workers > 1 &&
       share_at_shared_locks(loader.profile, timeline.stacks) > threshold::kWorkersTakingTurns;
+}
+
+std::optional<int> cpus_allowed_to(const std::vector<const model::Process*>& workers,
+                                   Interval window) {
+  std::vector<std::int64_t> counts;
+  for (const model::Process* worker : workers) {
+    for (const model::ProcessUsage& usage : worker->usage) {
+      if (usage.allowed_cpus && window.contains(usage.time)) counts.push_back(*usage.allowed_cpus);
+    }
+  }
+  return counts.empty() ? std::nullopt : std::optional<int>(median(std::move(counts)));
 }
 
 void measure_reading(Loader& loader, const model::Process& trainer, Interval window) {
@@ -252,6 +308,7 @@ std::vector<Loader> read_loaders(const model::Run& run, const model::Process& pr
       maps |= contains(note->text("stages"), "Map");
     }
     give_name(loader, is_alone, timeline);
+    follow_workers_setting(loader, timeline.program);
     const IntervalSet own_time = count_batches(loader, passes, window, !run.beginning_skipped);
     const int thread = passes.back()->spans.back()->thread;
     loader.in_background = thread != timeline.steps.thread;
@@ -260,6 +317,12 @@ std::vector<Loader> read_loaders(const model::Run& run, const model::Process& pr
     average_fetches(loader);
     if (maps) profile_callbacks(loader, timeline);
     measure_reading(loader, process, window);
+    const std::vector<const model::Process*> loading =
+        loader.workers.empty() ? std::vector{&process} : loader.workers;
+    loader.summary.stages = stages_of(loader, loading, timeline);
+    loader.reopening = reopening_in(loading, loader, timeline);
+    loader.repeated_draws = repeated_draws_of(loader);
+    loader.workers_cpus = cpus_allowed_to(loader.workers, window);
     if (inferred != nullptr)
       loader.waits_on_fetch = inferred->integer("waits_on_fetch_percent").value_or(0) / 100.0;
   }

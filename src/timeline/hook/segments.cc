@@ -1,5 +1,7 @@
 #include "timeline/hook/segments.h"
 
+#include "timeline/hook/import.h"
+
 #include <algorithm>
 #include <optional>
 
@@ -112,21 +114,18 @@ std::vector<Segment> flatten(std::vector<Segment> nested, Interval window) {
   return flat;
 }
 
-// What the thread does while the model runs on in the background costs nothing.
-std::vector<Segment> with_background(const std::vector<Segment>& segments,
-                                     const IntervalSet& background) {
+// Gives what lies within `times` the phase that `change` makes of its own.
+std::vector<Segment> cut_at(const std::vector<Segment>& segments, const IntervalSet& times,
+                            Phase (*change)(Phase)) {
   std::vector<Segment> cut;
-  auto part = background.parts().begin();
+  auto part = times.parts().begin();
   for (Segment segment : segments) {
-    for (; part != background.parts().end() && part->start < segment.time.end; ++part) {
+    for (; part != times.parts().end() && part->start < segment.time.end; ++part) {
       const Interval shared = part->within(segment.time);
       if (shared.length() > 0) {
         if (shared.start > segment.time.start)
           cut.push_back({{segment.time.start, shared.start}, segment.phase});
-        // A compilation's own threads would be taken for the model's.
-        const bool compiles = segment.phase.work == Work::Compile;
-        cut.push_back(
-            {shared, compiles ? segment.phase : Phase{.work = Work::Forward, .overlapped = true}});
+        cut.push_back({shared, change(segment.phase)});
         segment.time.start = shared.end;
       }
       if (part->end > segment.time.end) break;
@@ -134,6 +133,12 @@ std::vector<Segment> with_background(const std::vector<Segment>& segments,
     if (segment.time.length() > 0) cut.push_back(segment);
   }
   return cut;
+}
+
+// What the thread does while the model runs on in the background costs nothing. But a compilation's
+// own threads would be taken for the model's.
+Phase behind_the_model(Phase phase) {
+  return phase.work == Work::Compile ? phase : Phase{.work = Work::Forward, .overlapped = true};
 }
 
 std::optional<Work> as_landmark(const Phase& phase) {
@@ -168,9 +173,15 @@ void cut_into_segments(Timeline& timeline) {
   std::vector<Segment>& segments = timeline.segments =
       flatten(reader.nested(), timeline.steady.window);
   if (timeline.setup.framework == model::Framework::Jax)
-    segments = with_background(segments, background_work(timeline));
+    segments = cut_at(segments, background_work(timeline), behind_the_model);
+  const IntervalSet sampled = evaluation_without_loader(timeline);
+  segments = cut_at(segments, sampled, [](Phase phase) {
+    phase.evaluating = phase.is_gap() || phase.work == Work::Gc;
+    return phase;
+  });
   for (Segment& segment : segments)
-    segment.phase.evaluating = timeline.steps.evaluation.contains(segment.time.start);
+    segment.phase.evaluating |= timeline.steps.evaluation.contains(segment.time.start);
+  timeline.steps.evaluation = timeline.steps.evaluation.with(sampled);
   note_neighbours(segments.begin(), segments.end(), &Phase::after);
   note_neighbours(segments.rbegin(), segments.rend(), &Phase::before);
 }

@@ -66,6 +66,10 @@ class Channel:
     def is_open(self) -> bool:
         return self._ring is not None
 
+    def close(self) -> None:
+        self.enabled = self._may_open = False
+        self._ring = None
+
     def after_fork(self) -> None:
         # Never closed: its descriptor's number may have been reused by then.
         self._inherited.append(self._ring)

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 
     Kind = Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
     Topic = Literal[
+        "allocated",
         "allocations",
         "anomaly_mode",
         "batch",
+        "batch_bytes",
+        "cell",
         "checkpointing",
         "compiled_call",
         "computes",
+        "configured",
         "context",
         "data",
         "device",
@@ -26,10 +30,12 @@ if TYPE_CHECKING:
         "engine",
         "exception",
         "framework",
+        "generator",
         "handover_error",
         "hidden_input",
         "hook_error",
         "iterated",
+        "keeper",
         "loader",
         "loss",
         "model",
@@ -43,6 +49,7 @@ if TYPE_CHECKING:
         "process_group",
         "python",
         "recompiled",
+        "reopened",
         "setting",
         "shm",
         "stage",
@@ -51,6 +58,7 @@ if TYPE_CHECKING:
         "trace",
         "tracer",
         "trainer",
+        "transform",
     ]
 
 # The kinds of span.

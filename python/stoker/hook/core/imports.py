@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from .ending import on_removal
 from .guard import guarded, hide_this_frame
 
 TYPE_CHECKING = False
@@ -55,3 +56,4 @@ def when_imported(name: str, callback: Callable[[Any], None]) -> None:
     _waiting.setdefault(name, []).append(guarded(callback))
     if _watcher not in sys.meta_path:
         sys.meta_path.insert(0, _watcher)
+        on_removal(lambda: _watcher in sys.meta_path and sys.meta_path.remove(_watcher))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .channel import channel
+from .ending import on_removal
 from .guard import give_up, hide_this_frame
 
 Before = Callable[[tuple[Any, ...], dict[str, Any]], Any]
@@ -69,5 +70,12 @@ def replace(owner: Any, name: str, wrap: Callable[[Any], Callable[..., Any]]) ->
     if original is None:
         return False
     # The copied `__module__` also keeps AutoGraph from converting the wrapper.
-    setattr(owner, name, functools.wraps(original)(wrap(original)))
+    wrapper = functools.wraps(original)(wrap(original))
+    setattr(owner, name, wrapper)
+
+    def restore() -> None:
+        if getattr(owner, name) is wrapper:
+            setattr(owner, name, original)
+
+    on_removal(restore)
     return True

@@ -5,7 +5,6 @@ Compiled functions are not wrapped: JAX calls a hook after each, which it has fo
 
 from __future__ import annotations
 
-import atexit
 import math
 import sys
 import weakref
@@ -14,6 +13,7 @@ from typing import Any
 
 from ..core import events
 from ..core.channel import channel
+from ..core.ending import at_end
 from ..core.graph_step import loaded, note_step, subject_of
 from ..core.guard import guarded
 from ..core.padding import Schedule, note_arrays
@@ -71,7 +71,7 @@ def install() -> None:
     if hasattr(getattr(api, "_post_hook_state", None), "get_global"):
         setting = api._post_hook_state
         api._post_hook_state = _ChainedHook(setting)
-        atexit.register(_let_go, api, setting)
+        at_end(lambda: _let_go(api, setting))
 
 
 def _let_go(api: Any, setting: Any) -> None:

@@ -34,6 +34,20 @@ def tensors_in(batch: Any) -> list[tuple[str, Any]]:
     return tensors
 
 
+def nested_column(dataset: Any, tensors: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The batch's largest tensor, if a Hugging Face data set stores it as lists of lists."""
+    if not tensors or not type(dataset).__module__.startswith("datasets."):
+        return {}
+    name, tensor = max(tensors, key=lambda each: each[1].numel())
+    feature = (dataset.features or {}).get(name)
+    if not name.isidentifier() or not hasattr(getattr(feature, "feature", None), "feature"):
+        return {}
+    while hasattr(feature, "feature"):
+        feature = feature.feature
+    shape = ", ".join(map(str, tensor.shape[1:]))
+    return {"nested": name, "shape": shape, "dtype": getattr(feature, "dtype", None)}
+
+
 def is_dense(tensor: Any) -> bool:
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
     return is_plain and tensor.layout is torch.strided and not tensor.is_nested

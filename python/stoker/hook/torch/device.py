@@ -14,6 +14,7 @@ from time import monotonic_ns
 from typing import Any
 
 from ..core.channel import channel
+from ..core.ending import on_removal
 from ..core.events import DEVICE_MARK, WAITS_FOR_RANKS
 from .forward_marks import ForwardMarks
 from .wrapping import backward_pass_id, torch
@@ -252,3 +253,4 @@ timer = DeviceTimer()
 
 def install() -> None:
     register_at_fork(after_in_child=timer.forget_device)
+    on_removal(timer.avoid_module_hooks)

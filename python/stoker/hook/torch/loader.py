@@ -9,17 +9,22 @@ from typing import Any
 
 from ..core import events
 from ..core.channel import channel
+from ..core.configuration import note_workers_setting
 from ..core.data_folder import data_folder
+from ..core.ending import on_removal
 from ..core.guard import give_up, guarded, hide_this_frame
 from ..core.imports import when_imported
 from ..core.padding import Schedule
 from ..core.places import calling_place
 from ..core.wrapping import replace
 from . import order as torch_order
-from .batches import as_plain_tensors, measure_padding, tensors_in
+from .batches import as_plain_tensors, measure_padding, nested_column, tensors_in
 from .device import timer
+from .fetch_turns import turns
+from .keepers import keepers
 from .length import batches_per_epoch
 from .model import models
+from .twins import has_twins
 from .wrapping import is_tracing, observe, observed, torch
 
 _MOST_LOADERS = 1000
@@ -47,8 +52,9 @@ def _watch_handovers(queues: Any) -> None:
     def note(args: tuple[Any, ...], _: Any) -> None:
         channel.note_once("handover_error", message=str(args[0]))
 
-    report = observed(queues.Queue._on_queue_feeder_error, note)
-    queues.Queue._on_queue_feeder_error = staticmethod(report)
+    original = vars(queues.Queue)["_on_queue_feeder_error"]
+    queues.Queue._on_queue_feeder_error = staticmethod(observed(original.__func__, note))
+    on_removal(lambda: setattr(queues.Queue, "_on_queue_feeder_error", original))
 
 
 def _watch_native_loader(native: Any) -> None:
@@ -62,13 +68,27 @@ def _after_native_start(token: tuple[Any, int], iterator: Any, failed: bool) -> 
         return
     loader, start = token
     place = _created_at.get(id(loader), {})
-    key = (*place.values(), str(loader.path), loader.batch_size, loader.threads)
+    path = loader._source.first_path
+    key = (*place.values(), path, loader.batch_size, loader.threads)
     if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
         new = _loader_ids[key] = len(_loader_ids) + 1
-        path = loader.path[0] if isinstance(loader.path, (list, tuple)) else loader.path
-        settings = {"batch_size": loader.batch_size, "length": len(loader), **place}
-        channel.note("loader", id=new, dataset="stoker.Loader", **settings)
-        channel.note("native_loader", id=new, path=path, threads=loader.threads)
+        sampler = loader._sampling.sampler if loader._sampling is not None else ()
+        length = len(loader) if hasattr(sampler, "__len__") else None
+        channel.note(
+            "loader",
+            id=new,
+            dataset="stoker.Loader",
+            batch_size=loader.batch_size,
+            length=length,
+            **place,
+        )
+        # A URL may hold a key.
+        channel.note(
+            "native_loader",
+            id=new,
+            path=path.partition("://")[0] + "://…" if "://" in path else path,
+            threads=loader.threads,
+        )
     iterator._stoker_loader = _loader_ids.get(key, 0)
     channel.span(events.LOADER_START, start, monotonic_ns(), iterator._stoker_loader)
 
@@ -94,20 +114,27 @@ def _identify(loader: Any) -> int:
         "iterable": isinstance(loader.dataset, torch.utils.data.IterableDataset),
         "length": batches_per_epoch(loader),
     }
-    return _number(settings, loader.dataset)
+    return _number(settings, loader.dataset, loader)
 
 
-def _number(settings: dict[str, Any], dataset: Any) -> int:
+def _number(settings: dict[str, Any], dataset: Any, loader: Any = None) -> int:
     key = tuple(settings.values())
     if key not in _loader_ids and len(_loader_ids) < _MOST_LOADERS:
         _loader_ids[key] = len(_loader_ids) + 1
         channel.note("loader", id=_loader_ids[key], **settings)
-        channel.note("data", id=_loader_ids[key], folder=data_folder(dataset))
+        channel.note(
+            "data",
+            id=_loader_ids[key],
+            folder=data_folder(dataset),
+            twins=loader is not None and has_twins(loader),
+        )
+        note_workers_setting(_loader_ids[key], settings)
     return _loader_ids.get(key, 0)
 
 
 def _before_start(args: tuple[Any, ...], _: Any) -> tuple[Any, int]:
     timer.before_rare_work()
+    turns.before_pass(args[0])
     return args[0], monotonic_ns()
 
 
@@ -116,6 +143,10 @@ def _after_start(token: tuple[Any, int], iterator: Any, failed: bool) -> None:
         return
     loader, start = token
     loader_id = iterator._stoker_loader = _identify(loader)
+    if threads := getattr(iterator, "__dict__", {}).get("native_threads"):
+        channel.note_once(
+            "native_loader", id=loader_id, path=data_folder(loader.dataset), threads=threads
+        )
     channel.note_once("iterated", id=loader_id, **calling_place())
     if torch_order.installed:
         iterator._stoker_order = torch_order.begin_pass(
@@ -190,7 +221,9 @@ def _after_batch(iterator: Any, start: int, batch: Any, failed: bool) -> None:
             timer.end_rest()
     if loader_id not in _batch_described and not failed:
         _batch_described.add(loader_id)
-        _describe_batch(loader_id, batch)
+        _describe_batch(loader_id, batch, vars(iterator).get("_dataset"))
+    if keepers.wants_batch and not flags:
+        keepers.measure_batch(batch)
     _padding.pause -= 1
     if _padding.pause < 0 and not flags:
         _padding.restart()
@@ -202,13 +235,23 @@ def _after_batch(iterator: Any, start: int, batch: Any, failed: bool) -> None:
         models.after_batch()
 
 
-def _describe_batch(loader_id: int, batch: Any) -> None:
-    tensors = [each for _, each in tensors_in(batch)]
+def _describe_batch(loader_id: int, batch: Any, dataset: Any) -> None:
+    tensors = tensors_in(batch)
     with as_plain_tensors():
-        plain = [each for each in tensors if not each.is_nested]
-        size = sum(each.numel() * each.element_size() for each in plain)
-        rows, device = next(((e.shape[0], e.device) for e in plain if e.dim()), (None, None))
-    channel.note("batch", id=loader_id, tensors=len(tensors), bytes=size, rows=rows, device=device)
+        plain = [(name, each) for name, each in tensors if not each.is_nested]
+        size = sum(each.numel() * each.element_size() for _, each in plain)
+        rows, device = next(((e.shape[0], e.device) for _, e in plain if e.dim()), (None, None))
+        column = nested_column(dataset, plain)
+    channel.note(
+        "batch",
+        id=loader_id,
+        tensors=len(tensors),
+        bytes=size,
+        rows=rows,
+        device=device,
+        tuples=type(batch) in (list, tuple),
+        **column,
+    )
 
 
 def _before_end(args: tuple[Any, ...], _: Any) -> tuple[int, int] | None:

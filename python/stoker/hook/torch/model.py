@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import weakref
@@ -9,6 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..core.channel import channel
+from ..core.ending import on_removal
+from ..core.options import options
 from . import parallel
 from .device import timer
 from .wrapping import callback, observe, torch
@@ -187,6 +190,10 @@ def install() -> None:
     for name in ("module", "parameter"):
         register = getattr(hooks, f"register_module_{name}_registration_hook", None)
         if register:
-            register(callback(models.register))
+            on_removal(register(callback(models.register)).remove)
     # Copied and unpickled modules skip those hooks.
     observe(torch.nn.Module, "__setstate__", lambda args, _: models.register(args[0]))
+    if "starts_late" in options:
+        for each in gc.get_objects():
+            if issubclass(type(each), torch.nn.Module):
+                models.register(each)

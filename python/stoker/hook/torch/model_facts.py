@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.channel import channel
 from ..core.places import calling_place
+from .keepers import resident_pages
 from .wrapping import torch
 
 _MOST_OPTIMIZERS = 16
@@ -62,7 +63,13 @@ class Allocations:
 
     def sample(self, device: int | None) -> None:
         used = resource.getrusage(resource.RUSAGE_SELF)
-        now = [used.ru_minflt, int(used.ru_stime * 1e9), int(used.ru_utime * 1e9), 0]
+        # Pages that the job keeps, as a cache does, are not given back and faulted in again.
+        now = [
+            used.ru_minflt - resident_pages(),
+            int(used.ru_stime * 1e9),
+            int(used.ru_utime * 1e9),
+            0,
+        ]
         if device is not None:
             now[3] = torch.cuda.memory_stats(device).get("num_alloc_retries", 0)
         if self._before is not None:

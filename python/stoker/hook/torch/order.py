@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Any
 
 from ..core.channel import channel
+from .loader_settings.state_names import is_users_class
 from .wrapping import observe, torch
 
 _PASSES_NOTED = 3
@@ -77,8 +78,14 @@ class PassOrder:
     def __init__(self, loader: Any, loader_id: int, batches: int | None) -> None:
         self._iterable = isinstance(loader.dataset, torch.utils.data.IterableDataset)
         self._digests: list[int] = []
-        sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
+        # Beside a batch_sampler, the loader's `sampler` is an unused default.
+        of_batches = loader.batch_sampler is not None and loader.batch_size is None
+        outer = loader.batch_sampler if of_batches else loader.sampler
+        sampler = outer
+        if of_batches and hasattr(outer, "sampler"):
+            sampler = outer.sampler
         is_plain = type(sampler).__module__.startswith("torch.")
+        is_own = is_users_class(type(sampler))
         settings = vars(sampler) if is_plain else {}
         whole = type(sampler).__name__ in ("SequentialSampler", "RandomSampler")
         self._fields = {
@@ -92,8 +99,11 @@ class PassOrder:
             and not settings.get("_num_samples"),
             "replicas": settings.get("num_replicas"),
             "shard": settings.get("rank"),
-            "shuffles": isinstance(sampler, torch.utils.data.DistributedSampler)
-            and sampler.shuffle,
+            "shuffles": (is_own or isinstance(sampler, torch.utils.data.DistributedSampler))
+            and hasattr(type(sampler), "set_epoch")
+            and bool(getattr(sampler, "__dict__", {}).get("shuffle", True)),
+            "own": is_own,
+            "of_batches": of_batches,
         }
 
     def add(self, iterator: Any, batch: Any, ended: bool) -> bool:
@@ -107,6 +117,8 @@ class PassOrder:
         order = self._digests if self._iterable else indices[:_INDICES_NOTED]
         is_numbers = all(type(each) is int for each in order)
         text = " ".join(map(str, order)) if is_numbers else None
+        if is_numbers and order == sorted(order):
+            self._fields["shuffles"] = False
         channel.note("order", iterable=self._iterable, order=text, **self._fields)
         return False
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..core import events
 from ..core.channel import channel
+from ..core.ending import on_removal
 from ..core.guard import give_up
 from ..core.places import calling_place
 from .anomaly import CheckTimer
@@ -16,6 +17,7 @@ from .device import timer
 from .distributed import arrivals
 from .engine import engine
 from .graphs import capture
+from .keepers import keepers
 from .losses import losses
 from .model import models
 from .model_facts import allocations
@@ -45,12 +47,13 @@ def install() -> None:
 
     optimizers = sys.modules["torch.optim.optimizer"]
     if hasattr(optimizers, "register_optimizer_step_pre_hook"):
-        optimizers.register_optimizer_step_pre_hook(_before_update)
-        optimizers.register_optimizer_step_post_hook(_after_update)
+        on_removal(optimizers.register_optimizer_step_pre_hook(_before_update).remove)
+        on_removal(optimizers.register_optimizer_step_post_hook(_after_update).remove)
     # A scaler that finds an overflow skips the optimizer, and that is a step too.
     scaler = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
     observe(scaler, "step", _before_scaled_update, _after_scaled_update)
 
+    on_removal(lambda: setattr(torch, "save", torch.serialization.save))
     observe(torch.serialization, "save", _before_save, _after_save)
     # TorchScript knows its built-in functions by their identity.
     scriptable = sys.modules.get("torch.jit._builtins")
@@ -141,6 +144,8 @@ def _after_backward(token: _BackwardPass, _result: Any, failed: bool) -> None:
     allocations.pause -= 1
     if allocations.pause < 0:
         allocations.sample(timer.device)
+    if end > keepers.next_look and not survey.tracer:
+        keepers.look(end, timer.device)
 
 
 def _optimizer_id(optimizer: Any) -> int:

@@ -6,7 +6,6 @@ stay slower after it. Otherwise the operators are read from the autograd graph, 
 
 from __future__ import annotations
 
-import atexit
 import os
 import sys
 from _thread import get_ident
@@ -14,6 +13,7 @@ from time import monotonic_ns
 from typing import Any
 
 from ..core.channel import channel
+from ..core.ending import at_end
 from ..core.events import TRACING
 from ..core.guard import guarded
 from ..core.options import options
@@ -215,4 +215,4 @@ def install() -> None:
     observe(torch.autograd.profiler.profile, "__enter__", give_way)
     observe(torch.cuda.CUDAGraph, "capture_begin", lambda *_: survey.unsettle())
     os.register_at_fork(before=guarded(survey.interrupt))
-    atexit.register(guarded(survey.cancel))
+    at_end(guarded(survey.cancel))

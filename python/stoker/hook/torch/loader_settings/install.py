@@ -10,10 +10,12 @@ from ...core.guard import hide_this_frame
 from ...core.places import calling_place
 from ...core.settings import wanted
 from .guarded_pass import GuardedPass
+from .native import NativePlan
 from .plan import Plan, restore_own_layout
 
 # Kept apart from the loaders, since frameworks rebuild loaders from their attributes.
 _plans: dict[int, Plan] = {}
+_native_plans: dict[int, NativePlan] = {}
 
 
 def install(loader_class: Any) -> None:
@@ -27,7 +29,11 @@ def install(loader_class: Any) -> None:
             hide_this_frame(error)
             raise
         place = calling_place()
-        if keys := _keys_for(place):
+        keys = _keys_for(place)
+        if wanted.get(native := keys.pop("native", "")) == "true":
+            _native_plans[id(self)] = NativePlan(native, place)
+            weakref.finalize(self, _native_plans.pop, id(self), None).atexit = False
+        if keys:
             _plans[id(self)] = Plan(keys, place)
             weakref.finalize(self, _plans.pop, id(self), None).atexit = False
         restore_own_layout(self)
@@ -35,6 +41,9 @@ def install(loader_class: Any) -> None:
     @functools.wraps(original_iter)
     def begin_pass(self: Any) -> Any:
         try:
+            native = _native_plans.get(id(self))
+            if native and (begun := native.begin_pass(self)) is not None:
+                return begun
             plan = _plans.get(id(self))
             if plan is None:
                 restore_own_layout(self)  # It may be a copy of a changed one.

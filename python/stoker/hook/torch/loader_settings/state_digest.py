@@ -64,7 +64,8 @@ def generator_state(value: Any) -> int | None:
     """None for anything but a random generator."""
     numpy = sys.modules.get("numpy.random")
     if is_a(value, random.Random):
-        return hash(random.Random.getstate(value))
+        _, words, spare = random.Random.getstate(value)
+        return hash((words, spare or 0))
     if is_a(value, torch.Generator):
         return digest(value.get_state())
     if numpy and is_a(value, numpy.RandomState):
