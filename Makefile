@@ -39,7 +39,7 @@ test-threads: install-dev
 	cmake --build build/threads --target stoker _native nvidia-ml
 	scripts/test-under-tsan build/threads
 
-# Five minutes for each of 13 targets; FUZZ='log --seconds 60' narrows that.
+# Five minutes for each of 16 targets; FUZZ='log --seconds 60' narrows that.
 fuzz: install-dev
 	scripts/install-system-packages --all
 	CC=clang CXX=clang++ cmake -G Ninja -S . -B build/fuzz -DSTOKER_TESTS=ON -DSTOKER_SANITIZE=address,undefined,fuzzer-no-link

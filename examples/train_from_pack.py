@@ -44,27 +44,28 @@ def cut_patches(root):
             photo.crop((left, top, left + 64, top + 64)).save(folder / f"{number}.jpg")
 
 
+def recipe(library, to_float, training):
+    """Stoker's transforms take the same arguments as torchvision's."""
+    normalised = [to_float, library.Normalize(MEAN, STD)]
+    if not training:
+        return [library.Resize(SIZE * 5 // 4), library.CenterCrop(SIZE), *normalised]
+    moved = [library.RandomResizedCrop(SIZE, (0.3, 1)), library.RandomHorizontalFlip()]
+    return [*moved, library.RandAugment(1, 5), *normalised, library.RandomErasing(0.25)]
+
+
 def through_dataloader(folder, training):
-    if training:
-        steps = [transforms.RandomResizedCrop(SIZE, (0.3, 1)), transforms.RandomHorizontalFlip()]
-    else:
-        steps = [transforms.Resize(SIZE * 5 // 4), transforms.CenterCrop(SIZE)]
-    chain = transforms.Compose([*steps, transforms.ToTensor(), transforms.Normalize(MEAN, STD)])
+    chain = transforms.Compose(recipe(transforms, transforms.ToTensor(), training))
     dataset = ImageFolder(folder, chain)
     return DataLoader(dataset, BATCH, shuffle=training, num_workers=1, persistent_workers=True)
 
 
 def through_stoker(pack, training, seed):
-    if training:
-        steps = [stoker.RandomResizedCrop(SIZE, (0.3, 1)), stoker.RandomHorizontalFlip()]
-    else:
-        steps = [stoker.Resize(SIZE * 5 // 4), stoker.CenterCrop(SIZE)]
     return stoker.Loader(
         pack,
         BATCH,
         shuffle=training,
         seed=seed,
-        transforms={"image": [*steps, stoker.Normalize(MEAN, STD)]},
+        transforms={"image": recipe(stoker, stoker.ToFloat(), training)},
         callback=lambda batch: (batch["image"], batch["label"]),
     )
 

@@ -73,7 +73,7 @@ def watch_recorder(job, seconds, readings):
 
 def week(options):
     writer = BENCH.parent / "build" / "dev" / "write_week"
-    subprocess.run([writer, "week.stoker", str(options.ranks)], check=True)
+    subprocess.run([writer, "week.stoker", str(options.ranks), options.fault], check=True)
     runs = sorted(measure([STOKER, "report", "week.stoker"]) for _ in range(3))
     print(runs[0][2].decode())
     print(f"the file has {os.path.getsize('week.stoker') / 1e6:.0f} MB (goal 1,000)")
@@ -89,6 +89,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=benchmarks)
     parser.add_argument("--ranks", type=int, default=8, help="in the week's recording")
+    parser.add_argument("--fault", choices=["growth", "stall"], default="growth", help="in that")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as folder:

@@ -117,8 +117,19 @@ def _to_values(item: Any, names: Sequence[str] | None) -> dict[str, Value]:
     return values
 
 
+def _item_of(dataset: Any, index: int) -> Any:
+    try:
+        return dataset[index]
+    except NotImplementedError:
+        # A DataLoader asks for whole batches where it can, so that may be all that there is.
+        items = dataset.__getitems__([index]) if hasattr(dataset, "__getitems__") else None
+        if not isinstance(items, list) or len(items) != 1:
+            raise
+        return items[0]
+
+
 def fetch_item(dataset: Any, names: Sequence[str] | None, index: int) -> dict[str, Value]:
-    return item_values(lambda: dataset[index], names, index)
+    return item_values(functools.partial(_item_of, dataset, index), names, index)
 
 
 def item_values(

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
@@ -118,7 +119,7 @@ class Source:
         if any(native.classes() != own for _, native in self._parts):
             own = sorted({name for _, native in self._parts for name in native.classes() if name})
         wanted = checked_classes(given) if given is not None else []
-        origin = " + ".join(path.partition("?")[0] if "://" in path else path for path in paths)
+        origin = " + ".join(re.sub(r"(?<=://)(?:.*@)?([^?]*).*", r"\1", path) for path in paths)
         if field not in first.kinds():
             if wanted and not own:
                 raise _native.Error(f"{origin}: classes were given, but no label is loaded")

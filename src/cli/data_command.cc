@@ -4,13 +4,13 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "data/catalog/walk.h"
 #include "data/common/fail.h"
 #include "data/common/parallel.h"
 #include "data/common/progress.h"
+#include "data/common/url_text.h"
 #include "data/convert/pack_files.h"
 #include "data/convert/repack.h"
 #include "data/convert/verify.h"
@@ -76,7 +76,7 @@ int inspect_data(const DataArguments& arguments) {
   if (const std::string& path = arguments.sources[0];
       arguments.sources.size() == 1 && data::is_meant_as_pack(path)) {
     const data::Description pack = data::Pack(path, std::make_shared<data::Store>()).description();
-    print_data_text(arguments.json ? to_json(pack) : describe_pack(mask_urls(path), pack));
+    print_data_text(arguments.json ? to_json(pack) : describe_pack(data::without_keys(path), pack));
     return 0;
   }
   data::InspectOptions options = arguments.inspect;

@@ -48,7 +48,7 @@ constexpr Cut kMended{0.99, 0.03};
 constexpr Cut kMovedElsewhere{0.8, 0.2};
 constexpr Cut kFrozenHeap{0.93, 0.1};
 constexpr Cut kRarerCollections{0.9, 0.1};
-constexpr Cut kNativeLoading{0.7, 0.1};  // From bench/loader/unedited.py. Decoding is what is left.
+constexpr Cut kNativeLoading{0.7, 0.1};  // From bench/data/unedited.py. Decoding is what is left.
 constexpr int kMostNativeThreads = 8;    // Its default.
 constexpr Cut kJoinedTensors{0.85, 0.15};
 constexpr Cut kUnwatchedModel{0.08, 0.2};  // A debugging tool also slows what it watches.

@@ -32,6 +32,23 @@ std::string_view variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+// A number and its unit stay on one line.
+std::vector<std::string_view> words_with_units(std::string_view text) {
+  constexpr std::string_view kUnits[] = {"s", "ms", "m", "h", "kB", "MB", "GB"};
+  std::vector<std::string_view> words;
+  for (const std::string_view word : split(text, ' ')) {
+    const bool follows_number = !words.empty() && !words.back().empty() &&
+                                std::isdigit(static_cast<unsigned char>(words.back().back())) != 0;
+    if (follows_number &&
+        std::ranges::count(kUnits, word.substr(0, word.find_first_of(",.;:)"))) > 0) {
+      words.back() = {words.back().data(), word.data() + word.size()};
+    } else {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
+
 }  // namespace
 
 Style style_for(int fd) {
@@ -54,7 +71,7 @@ Page& Page::write(std::string_view text, Ink ink) {
 Page& Page::wrap(std::string_view text, Ink ink) {
   const std::size_t indent = std::min(column_, style_.width / 3);
   std::string line;
-  for (const std::string_view word : split(text, ' ')) {
+  for (const std::string_view word : words_with_units(text)) {
     if (column_ + line.size() > indent && text_width(line) + text_width(word) > room()) {
       write(line.substr(0, line.find_last_not_of(' ') + 1), ink)
           .end_line()

@@ -107,7 +107,7 @@ struct Loader {
   double share_in_helpers = 0;  // Of loading: its waits for its own threads, while they compute.
   std::optional<int> workers_cpus;  // Those that a worker's affinity allows.
   NestedColumn nested_column;
-  bool gives_tuples = false;
+  std::optional<bool> gives_tuples;
 
   int prefetch() const;
   bool waits_for_disk() const;

@@ -22,3 +22,9 @@ def numbered_pack(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "numbered.pack"
     stoker.pack(records, path)
     return path
+
+
+@pytest.fixture(autouse=True)
+def cache_apart(tmp_path_factory, monkeypatch):
+    """Keeps the indexes of the tests' shards out of the user's own cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))

@@ -2,14 +2,19 @@
 
 #include <functional>
 
+#include <fmt/format.h>
+#include <numeric>
 #include "base/error.h"
+#include "data/catalog/coco.h"
 #include "data/catalog/table.h"
 #include "data/formats/audio.h"
 #include "data/formats/delimited.h"
 #include "data/formats/npy.h"
+#include "data/formats/tar.h"
 #include "data/formats/zip.h"
 #include "data/pack/codec.h"
 #include "data/pack/number_table.h"
+#include "data/store/store.h"
 #include "support/scratch.h"
 
 namespace stoker::data {
@@ -54,6 +59,58 @@ TEST(DataParsers, ADamagedNpyFileNeverHasFewerBytesThanItsShape) {
     const Value value = read_npy(file, arena);
     EXPECT_EQ(value.layout.raw_bytes(), value.bytes.size());
   });
+}
+
+std::string tar_member(std::string_view name, char type, std::string content) {
+  std::string header(kTarBlock, '\0');
+  name.copy(header.data(), name.size());
+  fmt::format_to(&header[124], "{:011o}{:13}{:8}{}", content.size(), "", "", "");
+  header[135] = '\0';
+  header[156] = type;
+  fmt::format_to(&header[148], "{:06o}", std::accumulate(header.begin(), header.end(), 0));
+  content.resize(divide_up(content.size(), kTarBlock) * kTarBlock);
+  return header + content;
+}
+
+TEST(DataParsers, ADamagedTarFileNeverGivesAMemberAnotherPlace) {
+  const std::string tar = tar_member("x", 'x', "14 path=b.cls\n") + tar_member("a.cls", '0', "7") +
+                          std::string(2 * kTarBlock, '\0');
+  expect_to_survive_damage(tar, [](std::string_view file, Arena&) {
+    const auto read = [&](std::uint64_t offset, std::size_t size, char* into) {
+      if (offset > file.size() || file.copy(into, size, offset) < size) throw Error("is cut short");
+    };
+    list_tar(read, [](const TarMember& member) {
+      EXPECT_EQ(std::pair(member.offset, member.size), std::pair(3 * kTarBlock, 1UL));
+    });
+  });
+}
+
+TEST(DataParsers, DamagedCocoAnnotationsAreReadOrRefused) {
+  const stoker::testing::Scratch scratch;
+  const std::string path = scratch.write("a.png", "");
+  const std::string text =
+      R"({"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 2, "name": "cat"}], "annotations": [{"image_id": 1, "category_id": 2, "bbox": [1, 2.5, 3, 4]}]})";
+  expect_to_survive_damage(text, [&](std::string_view file, Arena&) {
+    if (const auto catalog = read_coco(path, file, {scratch.root()})) {
+      EXPECT_EQ(catalog->size(), 1);
+    }
+  });
+}
+
+TEST(DataParsers, BracesGiveEveryCombinationInOrder) {
+  std::mt19937 random(1);
+  const Store store;
+  for (int round = 0; round < 200; ++round) {
+    const int first = random() % 120;
+    const int last = first + random() % 20;
+    std::vector<std::string> expected;
+    for (const char* folder : {"a", "bc"}) {
+      for (int number = first; number <= last; ++number)
+        expected.push_back(fmt::format("{}/{:04}.tar", folder, number));
+    }
+    EXPECT_EQ(expand_pattern(fmt::format("{{a,bc}}/{{{:04}..{:04}}}.tar", first, last), store),
+              expected);
+  }
 }
 
 TEST(DataParsers, ADamagedZipFileNeverGivesOtherContent) {

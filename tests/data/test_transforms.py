@@ -15,6 +15,7 @@ from support.data_files import (
     photo,
     place,
     planes,
+    repeated,
     speech_sample,
 )
 from torchvision import transforms as reference
@@ -52,12 +53,6 @@ def test_normalize(tmp_path):
     got = items(tmp_path, transforms={"image": stoker.Normalize(MEAN, STD)})[0]["image"]
     expected = reference.Normalize(MEAN, STD)(reference.ToTensor()(photo(0)))
     np.testing.assert_allclose(got, expected.numpy(), atol=1e-5, strict=True)
-
-
-def repeated(folder, *names, times):
-    header = ",".join(name.partition(".")[0] for name in names)
-    (folder / "list.csv").write_text(header + "\n" + (",".join(names) + "\n") * times)
-    return folder / "list.csv"
 
 
 def test_random_resized_crops_are_drawn_as_torchvision_draws_them(tmp_path):

@@ -1,14 +1,18 @@
 #include <numeric>
 
+#include "data/catalog/coco.h"
 #include "data/catalog/manifest.h"
 #include "data/common/checksum.h"
+#include "data/common/fail.h"
 #include "data/formats/audio.h"
 #include "data/formats/image.h"
 #include "data/formats/key_names.h"
 #include "data/formats/npy.h"
+#include "data/formats/tar.h"
 #include "data/formats/zip.h"
 #include "data/pack/description.h"
 #include "data/pack/shard.h"
+#include "data/store/store.h"
 #include "fuzz/targets.h"
 
 namespace stoker::fuzz {
@@ -51,6 +55,30 @@ void read_listing(std::string_view input) {
   read_manifest(as_file("manifest", input), "");
 }
 
+// Checksums are put right, so that the search gets past them.
+void read_archive(std::string_view input) {
+  constexpr std::size_t kChecksumAt = 148;
+  const auto read = [&](std::uint64_t offset, std::size_t size, char* into) {
+    if (offset > input.size() || size > input.size() - offset) fail("is cut short");
+    input.copy(into, size, offset);
+    if (size != kTarBlock || into[0] == 0) return;
+    std::fill_n(into + kChecksumAt, 8, ' ');
+    const auto add = [](unsigned sum, char byte) { return sum + static_cast<std::uint8_t>(byte); };
+    fmt::format_to(into + kChecksumAt, "{:06o}", std::accumulate(into, into + size, 0U, add));
+  };
+  list_tar(read, [](const TarMember& member) { touch(member.name); });
+}
+
+void read_annotations(std::string_view input) {
+  read_coco(as_file("instances.json", input), input, {parent_folder(as_file("a.png", ""))});
+}
+
+// Without the characters that would lead a search through this machine's files, or to a server.
+void read_pattern(std::string_view input) {
+  if (input.find_first_of("*?[:") == std::string_view::npos)
+    expand_pattern(std::string(input), Store());
+}
+
 // The checksum is put right, as a forger would, so that the search gets past it.
 void read_shard(std::string bytes) {
   if (bytes.size() < sizeof(ShardFooter)) return;
@@ -85,11 +113,10 @@ void read_pack(std::string_view input) {
 }  // namespace
 
 const std::map<std::string, Target>& data_targets() {
-  static const std::map<std::string, Target> targets = {{"arrays", read_arrays},
-                                                        {"audio", read_sound},
-                                                        {"image", read_picture},
-                                                        {"manifest", read_listing},
-                                                        {"pack", read_pack}};
+  static const std::map<std::string, Target> targets = {
+      {"arrays", read_arrays},    {"audio", read_sound},    {"image", read_picture},
+      {"manifest", read_listing}, {"pack", read_pack},      {"tar", read_archive},
+      {"coco", read_annotations}, {"pattern", read_pattern}};
   return targets;
 }
 

@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import struct
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def audio():
     wave = np.sin(np.arange(40)).reshape(20, 2)
     for subtype in ("PCM_U8", "PCM_16", "PCM_24", "FLOAT", "ULAW"):
         yield saved(soundfile.write, wave, 8000, subtype, format="WAV")
-    for kind in ("WAVEX", "RF64", "FLAC"):
+    for kind in ("WAVEX", "RF64", "FLAC", "OGG", "MP3"):
         yield saved(soundfile.write, wave, 8000, format=kind)
 
 
@@ -44,6 +45,31 @@ def image():
         yield saved(picture.convert(mode).save, "JPEG", progressive=mode == "L")
     for mode in ("RGBA", "P", "1", "LA"):
         yield saved(picture.convert(mode).save, "PNG")
+    for is_lossless in (False, True):
+        yield saved(picture.save, "WEBP", lossless=is_lossless)
+
+
+def tar():
+    for kind in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
+        file = io.BytesIO()
+        with tarfile.open(fileobj=file, mode="w", format=kind) as shard:
+            shard.addfile(tarfile.TarInfo("long/" * 25 + "1.cls"))
+        yield file.getvalue()[:2560]
+
+
+def coco():
+    mark = {"image_id": 1, "category_id": 2, "bbox": [1, 2.5, 3, 4], "iscrowd": 0, "caption": "x"}
+    yield json.dumps(
+        {
+            "images": [{"id": 1, "file_name": "a.png"}],
+            "annotations": [mark],
+            "categories": [{"id": 2, "name": "cat"}],
+        }
+    ).encode()
+
+
+def pattern():
+    yield b"{a,b}/part-{008..011}.tar"
 
 
 def manifest():
@@ -121,7 +147,7 @@ def process():
 SEEDS = {
     each.__name__: each
     for each in (
-        *(arrays, audio, image, manifest, pack, trace, xplane),
+        *(arrays, audio, image, manifest, pack, tar, coco, pattern, trace, xplane),
         *(dump, log, recording, settings, source, process),
     )
 }

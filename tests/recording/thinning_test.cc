@@ -27,6 +27,23 @@ TEST(Thinning, NeitherTheFileNorTheRecorderGrowsWhileWorkersKeepRestarting) {
   EXPECT_LT(run.processes.size(), 200);
 }
 
+TEST(Thinning, GrowthThatTheDetailIsTooShortToShowIsFound) {
+  const testing::Scratch scratch;
+  testing::LongJob job{120 * kMinute, 120 * kMinute, kMinute, 1, 2, 30'000};
+  const auto causes_in = [&](const std::string& name) {
+    record(job, scratch.path(name));
+    std::set<model::Cause> causes;
+    for (const model::Finding& each : diagnose::diagnose({read(scratch.path(name))}).findings) {
+      if (each.is_problem()) causes.insert(each.cause);
+    }
+    return causes;
+  };
+  EXPECT_TRUE(causes_in("steady").empty());
+  job.step_grows_by = 60 * kMillisecond;
+  job.leaks_bytes = 20e9;
+  EXPECT_EQ(causes_in("growing"), (std::set{model::Cause::StepGrowth, model::Cause::MemoryGrowth}));
+}
+
 TEST(Thinning, WorkersOlderThanTheDetailAreKnownAndAnOlderSlowdownIsDated) {
   const testing::Scratch scratch;
   record(job_of(24 * kMinute, 60 * kMinute), scratch.path("run"));

@@ -203,8 +203,8 @@ def test_augmented_copies_are_samples_as_they_are_to_imagefolder(tmp_path, copy)
 
 
 def test_samples_in_another_format_are_left_out_only_on_request(tmp_path):
-    photos(tmp_path, "a/1.jpg", "b/2.jpg", "b/3.webp")
-    with pytest.raises(stoker.Error, match=r"b/3\.webp.*skip_unsupported"):
+    photos(tmp_path, "a/1.jpg", "b/2.jpg", "b/3.tiff")
+    with pytest.raises(stoker.Error, match=r"b/3\.tiff.*skip_unsupported"):
         items(tmp_path)
     with pytest.warns(UserWarning, match=r"left out 1 sample"):
         assert len(items(tmp_path, skip_unsupported=True)) == 2

@@ -1,6 +1,7 @@
 """Small data sets, and the `stoker data` command as a user runs it."""
 
 import hashlib
+import io
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import stoker
+import webdataset
 from PIL import Image
 from support.jobs import STOKER
 
@@ -117,3 +119,42 @@ def assert_same(got, expected):
 def corpus_files(kind):
     beside = Path(__file__).resolve().parents[3] / "shared" / "corpus"
     return sorted(Path(os.environ.get("STOKER_CORPUS", beside)).glob(f"{kind}/*"))
+
+
+def repeated(folder, *names, times):
+    header = ",".join(name.partition(".")[0] for name in names)
+    (folder / "list.csv").write_text(header + "\n" + (",".join(names) + "\n") * times)
+    return folder / "list.csv"
+
+
+def encoded(image, kind="JPEG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def write_shards(folder, count, each, suffix="tar", key="{:05}", **options):
+    """By webdataset. Sample n has the label n, and a photo of its own."""
+    for first in range(0, count, each):
+        with webdataset.TarWriter(
+            str(place(folder, f"part-{first // each:03}.{suffix}")), **options
+        ) as shard:
+            for n in range(first, min(first + each, count)):
+                shard.write(
+                    {
+                        "__key__": key.format(n),
+                        "jpg": encoded(photo(n)),
+                        "cls": n,
+                        "txt": f"n° {n}",
+                        "json": {"n": n},
+                        "mel.npy": np.full((2, 3), n),
+                    }
+                )
+    return str(folder / f"part-*.{suffix}")
+
+
+def distance_between(first, second):
+    """Kolmogorov and Smirnov's, in units of what chance passes once in 10,000 times."""
+    grid = np.union1d(first, second)
+    shares = [np.searchsorted(np.sort(each), grid, "right") / len(each) for each in (first, second)]
+    return np.abs(shares[0] - shares[1]).max() / (2.23 * np.sqrt(1 / len(first) + 1 / len(second)))

@@ -15,6 +15,8 @@ struct LongJob {
   int ranks = 1;
   int workers = 2;  // Of each rank.
   std::int64_t rows_kept = recording::kMostRowsKept;
+  Nanos step_grows_by = 0;  // Evenly, over the whole length.
+  double leaks_bytes = 0;   // Likewise, in each trainer.
 };
 
 // Writes what a recorder would have, second by second. Returns the most processes held in memory.

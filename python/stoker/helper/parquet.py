@@ -7,11 +7,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from stoker.helper import arrow_columns, objects
 
 _LARGEST_COLUMN = 4_000_000_000
+# A row group takes several times its size while it is decoded.
+_decoders = ThreadPoolExecutor(3)
 _MAGIC = {
     "image": re.compile(rb"\xff\xd8\xff|\x89PNG|RIFF....WEBP", re.DOTALL),
     "audio": re.compile(rb"RIFF....WAVE|fLaC|OggS|ID3[\x02-\x04]", re.DOTALL),
@@ -19,6 +22,7 @@ _MAGIC = {
 
 
 def _library() -> Any:
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Its own keeps what is freed.
     try:
         return importlib.import_module("pyarrow.parquet")
     except ImportError as error:
@@ -132,8 +136,7 @@ def outline(path: str) -> dict[str, Any]:
 
 
 def column(path: str, *which: Any) -> tuple[Any, ...]:
-    return (
-        objects.with_retries(lambda: _column(path, *which))
-        if "://" in path
-        else _column(path, *which)
-    )
+    def decode() -> tuple[Any, ...]:
+        return _decoders.submit(_column, path, *which).result()
+
+    return objects.with_retries(decode) if "://" in path else decode()

@@ -75,7 +75,10 @@ Buffer BufferPool::take(std::size_t size) {
 void BufferPool::give_back(std::span<char> memory) {
   std::unique_lock lock(mutex_);
   spare_.push_back(memory);
-  if (spare_.size() <= most_kept_) return;
+  // An epoch keeps more batches ready where they are small.
+  std::size_t bytes = 0;
+  for (const std::span<char> spare : spare_) bytes += spare.size();
+  if (spare_.size() <= most_kept_ || bytes <= 2 * kHugePage) return;
   const std::span<char> oldest = spare_.front();
   spare_.erase(spare_.begin());
   lock.unlock();

@@ -7,6 +7,27 @@
 #include "data/common/parallel.h"
 
 namespace stoker::data {
+namespace {
+
+constexpr std::size_t kMostSmallBatches = 32;
+
+std::size_t usual_depth(const Pipeline& pipeline) {
+  return pipeline.options().threads + pipeline.options().prefetch;
+}
+
+// Waking a thread costs as much as making a small batch, so more of those are kept ready.
+std::size_t depth_for(const Batch& batch, const Pipeline& pipeline) {
+  constexpr std::size_t kSmallBatchesBytes = 1 << 20;
+  std::size_t bytes = 1;
+  for (const BatchField& field : batch.fields)
+    bytes += field.strings.size() + batch.size * field.shape.elements() * size_of(field.type);
+  const std::size_t fitting = pipeline.options().prefetch == 0
+                                  ? 0
+                                  : std::min(kSmallBatchesBytes / bytes, kMostSmallBatches);
+  return std::max(fitting, usual_depth(pipeline));
+}
+
+}  // namespace
 
 Epoch::Epoch(std::shared_ptr<Pipeline> pipeline, std::uint64_t number, std::uint64_t first_batch,
              bool uses_lent_memory, std::optional<EpochPlan> given)
@@ -18,7 +39,8 @@ Epoch::Epoch(std::shared_ptr<Pipeline> pipeline, std::uint64_t number, std::uint
       end_(given ? first_batch + given->ends.size() : pipeline_->batches()),
       is_given_(given.has_value()),
       plan_(std::move(given).value_or(EpochPlan())),
-      ring_(pipeline_->options().threads + pipeline_->options().prefetch),
+      depth_(usual_depth(*pipeline_)),
+      ring_(std::max(depth_, kMostSmallBatches)),
       started_(first_batch),
       delivered_(first_batch) {
   try {
@@ -90,19 +112,21 @@ void Epoch::work() {
                        [this](std::size_t size) { return allocate(size); });
   std::unique_lock lock(mutex_);
   while (true) {
-    has_room_.wait(lock, [&] { return stopped_ || started_ < delivered_ + ring_.size(); });
+    has_room_.wait(lock, [&] { return stopped_ || started_ < delivered_ + depth_; });
     if (stopped_ || started_ >= end_) return;
     const std::uint64_t batch = started_++;
+    const std::uint64_t later = batch + depth_;
     lock.unlock();
     Result result{.ready = true, .failure = failure_to_prepare_};
     try {
       if (!result.failure)
         result.batch = builder.build(samples_of(batch), may_repeat ? draws.stream(batch) : draws,
-                                     stopped_, samples_of(batch + ring_.size()), may_repeat);
+                                     stopped_, samples_of(later), may_repeat);
     } catch (...) {
       result.failure = std::current_exception();
     }
     lock.lock();
+    if (!result.failure && !blocks_) depth_ = depth_for(result.batch, *pipeline_);
     ring_[batch % ring_.size()] = std::move(result);
     if (batch != delivered_) continue;
     lock.unlock();
@@ -123,8 +147,11 @@ Batch Epoch::take() {
   Result result = std::exchange(ring_[delivered_++ % ring_.size()], {});
   if (blocks_)
     blocks_->release_before((delivered_ - first_) * pipeline_->options().order.batch_size);
+  // Where many small batches are ready, a thread is woken to make several.
+  const bool is_worth_waking =
+      started_ - delivered_ < std::max(depth_ / 2, usual_depth(*pipeline_));
   lock.unlock();
-  has_room_.notify_one();
+  if (is_worth_waking) has_room_.notify_one();
   if (result.failure) std::rethrow_exception(result.failure);
   return std::move(result.batch);
 }

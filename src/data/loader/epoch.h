@@ -63,6 +63,7 @@ class Epoch {
   std::mutex mutex_;
   std::condition_variable has_room_;
   std::condition_variable has_batch_;
+  std::size_t depth_;  // The batches that may be under way or ready.
   std::vector<Result> ring_;
   std::uint64_t started_;
   std::uint64_t delivered_;

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "data/common/fail.h"
 #include "data/common/lists.h"
 #include "data/common/parallel.h"
+#include "data/common/url_text.h"
 #include "data/formats/text.h"
 #include "data/loader/block_cache.h"
 #include "data/loader/disk_watch.h"
@@ -215,7 +215,7 @@ class PackSource final : public Source {
     }
     for (const std::string& name : wanted) {
       if (!has(names, name))
-        fail("{}: has no field {}; it has {}", mask_urls(path), name, join(names, ", "));
+        fail("{}: has no field {}; it has {}", without_keys(path), name, join(names, ", "));
     }
     if (fields_.empty()) fail("{}: has no fields", path);
   }

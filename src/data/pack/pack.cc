@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/pattern.h"
-#include "base/secrets.h"
 #include "data/catalog/walk.h"
 #include "data/common/fail.h"
+#include "data/common/url_text.h"
 
 namespace stoker::data {
 
@@ -14,7 +14,7 @@ namespace {
 Description fetch_description(const std::string& pack, const std::shared_ptr<Store>& store) {
   constexpr std::uint64_t kLargestDescription = 256 << 20;
   const std::string url = pack + kDescriptionFile;
-  return about(mask_urls(url), [&] {
+  return about(without_keys(url), [&] {
     const std::shared_ptr<const Object> file = open_object(url, store);
     std::string text(std::min(file->size, kLargestDescription), '\0');
     file->read(0, text.size(), text.data());
@@ -61,8 +61,9 @@ std::unique_ptr<Shard> Pack::open(std::size_t number) const {
   const ShardDescription& shard = description_.shards[number];
   const std::string file = path_ + "/" + shard.file;
   if (!is_remote()) return std::make_unique<Shard>(file, shard.footer, description_.fields);
-  return std::make_unique<Shard>(mask_urls(file), shard.footer, description_.fields,
-                                 about(mask_urls(file), [&] { return open_object(file, store_); }));
+  return std::make_unique<Shard>(
+      without_keys(file), shard.footer, description_.fields,
+      about(without_keys(file), [&] { return open_object(file, store_); }));
 }
 
 }  // namespace stoker::data

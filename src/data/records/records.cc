@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/secrets.h"
 #include "base/text.h"
 #include "data/common/fail.h"
 #include "data/common/parallel.h"
+#include "data/common/url_text.h"
 #include "data/formats/signature.h"
 #include "data/formats/tar.h"
 
@@ -57,7 +57,7 @@ ObjectList open_all(const std::vector<std::string>& paths, const std::shared_ptr
   ObjectList objects(paths.size());
   for_each_index(paths.size(), Helper::kConnections, [&](std::size_t index) {
     objects[index] =
-        about(mask_urls(paths[index]), [&] { return open_object(paths[index], store); });
+        about(without_keys(paths[index]), [&] { return open_object(paths[index], store); });
     if (is_url(paths[index])) store->expect_remote_bytes(objects[index]->size);
   });
   return objects;
@@ -93,16 +93,16 @@ Catalog open_samples(const std::vector<std::string>& sources, const std::string&
       fail(
           "{}: from an object store, Stoker reads a pack, or files named *.tar, *.tar.gz or "
           "*.parquet",
-          mask_urls(*url));
+          without_keys(*url));
     return open_catalog(paths, manifest_root);
   }
 
   if (!manifest_root.empty()) fail("a root applies to a manifest, not to shards");
-  Catalog catalog{.origin = mask_urls(sources.size() > 2 ? sources.front() + " and others"
-                                                         : join(sources, " + "))};
+  Catalog catalog{.origin = without_keys(sources.size() > 2 ? sources.front() + " and others"
+                                                            : join(sources, " + "))};
   for (const std::string& path : paths) {
     if (tokens.length == 0 && container_of(path) != container)
-      fail("{}: is not of the same format as {}", mask_urls(path), mask_urls(paths.front()));
+      fail("{}: is not of the same format as {}", without_keys(path), without_keys(paths.front()));
   }
   const ObjectList objects = open_all(paths, store);
   if (tokens.length > 0) {

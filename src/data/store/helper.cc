@@ -8,9 +8,9 @@
 #include <array>
 #include <csignal>
 
-#include "base/secrets.h"
 #include "data/common/bytes.h"
 #include "data/common/fail.h"
+#include "data/common/url_text.h"
 
 namespace stoker::data {
 namespace {
@@ -103,7 +103,7 @@ std::string Helper::ask(const std::string& question) {
   freed_.notify_one();
   if (!is_whole)
     fail("the Python process that reads it has ended ({} with the package stoker)", python_);
-  if (size < 0) throw Error(mask_urls(answer));
+  if (size < 0) throw Error(without_keys(answer));
   return answer;
 }
 

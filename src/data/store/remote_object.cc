@@ -3,10 +3,10 @@
 #include <bit>
 
 #include "base/clock.h"
-#include "base/secrets.h"
 #include "data/common/bytes.h"
 #include "data/common/checksum.h"
 #include "data/common/fail.h"
+#include "data/common/url_text.h"
 #include "data/formats/json.h"
 #include "data/store/object.h"
 
@@ -44,7 +44,7 @@ class RemoteObject final : public Object {
     const Json facts =
         parse_json(store_->services().helper.ask(R"(["stat", )" + json_string(url) + "]"));
     path = url;
-    name = mask_urls(url);
+    name = without_keys(url);
     size = facts["size"].count();
     version = facts["version"].string();
     // If the server names no version, nothing that an earlier run fetched can be trusted.

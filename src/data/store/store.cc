@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/pattern.h"
-#include "base/secrets.h"
 #include "base/text.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
+#include "data/common/url_text.h"
 #include "data/formats/json.h"
 
 namespace stoker::data {
@@ -112,7 +112,7 @@ bool is_url(std::string_view path) {
 std::vector<std::string> expand_pattern(const std::string& pattern, const Store& store) {
   if (exists(pattern)) return {pattern};
   std::vector<std::string> paths;
-  about(mask_urls(pattern), [&] {
+  about(without_keys(pattern), [&] {
     for (const std::string& name : expand_braces(pattern)) {
       const std::vector<std::string> matches = matches_of(name, store);
       if (matches.empty()) fail("matches no file");

@@ -111,10 +111,11 @@ Fix cheaper_item_fix(const Facts& facts, const Input& input, const LoadingLine& 
   const std::string variable =
       randomness == Randomness::None ? variable_of_data_set(facts, loader) : "dataset";
   const std::string pack = loader.summary.dataset + ".pack";
-  const bool can_pack = loader.kind == Loader::Kind::DataLoader && !loader.summary.iterable;
+  const bool can_pack = loader.kind == Loader::Kind::DataLoader && !loader.summary.iterable &&
+                        loader.gives_tuples.has_value();
   return {Edit({advice, only_if(names_line, Place{*line.user}), Share{line.share},
                 only_if(can_pack, variable), only_if(can_pack, pack), variable, pack, variable,
-                pack, loader.gives_tuples},
+                pack, loader.gives_tuples == true},
                CutLoading{loader.id, line.share}),
           randomness == Randomness::Possible, saved_ms};
 }

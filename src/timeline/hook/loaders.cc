@@ -53,7 +53,7 @@ void read_note(const model::Note& note, const attribution::Program& program, Loa
     loader.samples_per_batch = note.integer("rows").value_or(1);
     loader.batches_are_on_cpu = note.text("device") == "cpu";
     loader.nested_column = {note.text("nested"), note.text("shape"), note.text("dtype")};
-    loader.gives_tuples = note.integer("tuples") == 1;
+    if (const auto tuples = note.integer("tuples")) loader.gives_tuples = tuples == 1;
   } else if (note.topic == "native_loader") {
     loader.kind = Loader::Kind::Native;
     loader.native_threads = static_cast<int>(note.integer("threads").value_or(1));

@@ -29,7 +29,8 @@ class NativePlan:
     def begin_pass(self, loader: Any) -> NativePass | None:
         """None if the script's own loading is to do it."""
         try:
-            if not self.is_refused:
+            # Persistent workers keep the data set as it was when they started.
+            if not self.is_refused and not (self.passes and loader.persistent_workers):
                 self._prepare(loader)
         except NoTwin as error:
             self.refuse(str(error))
