@@ -5,8 +5,10 @@ Each contender runs in a new process with an empty cache, and is timed from open
 
 import contextlib
 import io
+import itertools
 import multiprocessing
 import os
+import statistics
 import sys
 import tempfile
 import time
@@ -89,16 +91,16 @@ def mosaic_loaders(items: list[dict[str, Any]], folder: Path) -> dict[str, Any]:
             num_workers=workers,
         )
 
-    return {f"rival: MosaicML, {workers} workers": make(workers) for workers in (2, 3)}
+    return {"rival: MosaicML, 2 workers": make(2)}
 
 
 def in_new_process(work: Callable[[], float]) -> float:
+    """0 if it fails."""
     context = multiprocessing.get_context("fork")
     result = context.Value("d")
     process = context.Process(target=lambda: setattr(result, "value", work()))
     process.start()
     process.join()
-    assert result.value > 0
     return result.value
 
 
@@ -143,12 +145,25 @@ def main() -> None:
                 contenders |= loaders(items, served / name)
         del items
         with s3_server(Path(server)) as port, far_away(port, 0.02) as (url, _):
-            in_new_process(lambda: upload(served, port))
+            assert in_new_process(lambda: upload(served, port))
             os.environ["AWS_ENDPOINT_URL"] = os.environ["S3_ENDPOINT_URL"] = url
             runs = [[first_epoch(make) for make in contenders.values()] for _ in range(rounds)]
         rates = dict(zip(contenders, map(list, zip(*runs, strict=True)), strict=True))
+        # MosaicML 0.13 sometimes fails on a shard that is not whole. Such rounds are counted apart.
+        assert all(rates["pack"] + rates["shards"])
         for name, values in rates.items():
-            print(f"{name:44} {spread(values, ',.0f')}")
+            print(
+                f"{name:44} {spread([*filter(None, values)] or [0], ',.0f')}; {values.count(0)} failed"
+            )
+        best = max(
+            (name for name in rates if "rival" in name),
+            key=lambda name: statistics.median([*filter(None, rates[name])] or [0]),
+            default="pack",
+        )
+        rates = {
+            name: [*itertools.compress(rates[name], rates[best])]
+            for name in ("pack", "shards", best)
+        }
         for name in ("pack", "shards"):
             compare(rates, name, "rival", 1.5)
 
