@@ -1,4 +1,4 @@
-"""A real S3 server on loopback, and a proxy in front of it that adds latency and drops connections."""
+"""A real S3 server on loopback, and a proxy for it that adds latency and drops connections."""
 
 import asyncio
 import contextlib

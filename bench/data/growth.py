@@ -19,8 +19,10 @@ READER = """
 import os, re, stoker, sys
 def held(pid):
     children = open(f"/proc/{pid}/task/{pid}/children").read().split()
-    return int(re.search(r"RssAnon:\\s*(\\d+)", open(f"/proc/{pid}/status").read())[1]) + sum(map(held, children))
-loader = stoker.Loader(sys.argv[1], 64, shuffle=True, framework="numpy", buffer_bytes="64MB", cache=sys.argv[2])
+    own = re.search(r"RssAnon:\\s*(\\d+)", open(f"/proc/{pid}/status").read())[1]
+    return int(own) + sum(map(held, children))
+options = {"framework": "numpy", "buffer_bytes": "64MB", "cache": sys.argv[2]}
+loader = stoker.Loader(sys.argv[1], 64, shuffle=True, **options)
 print(max(held(os.getpid()) for batch in loader) // 1000)
 """
 

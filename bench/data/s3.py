@@ -26,7 +26,7 @@ from shards import CHAIN, THEIR_CHAIN, write_shards
 from torchvision.datasets import ImageFolder
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from object_store import KEYS, far_away, s3_server  # noqa: E402
+from object_store import KEYS, far_away, s3_server
 
 PHOTOS = 5760
 CHUNK_BYTES = 16 << 20
@@ -152,9 +152,8 @@ def main() -> None:
         # MosaicML 0.13 sometimes fails on a shard that is not whole. Such rounds are counted apart.
         assert all(rates["pack"] + rates["shards"])
         for name, values in rates.items():
-            print(
-                f"{name:44} {spread([*filter(None, values)] or [0], ',.0f')}; {values.count(0)} failed"
-            )
+            finished = [*filter(None, values)] or [0]
+            print(f"{name:44} {spread(finished, ',.0f')}; {values.count(0)} failed")
         best = max(
             (name for name in rates if "rival" in name),
             key=lambda name: statistics.median([*filter(None, rates[name])] or [0]),

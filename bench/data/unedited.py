@@ -1,4 +1,4 @@
-"""An ImageFolder script's loading, alone and with `loader.native`, whose check of items is timed too."""
+"""An ImageFolder script's loading, alone and with `loader.native`, whose checks are timed too."""
 
 import subprocess
 import sys
@@ -11,9 +11,11 @@ SCRIPT = """
 import sys, time, torch
 from torchvision import datasets, transforms as T
 torch.set_num_threads(1)
-chain = [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor(), T.Normalize([0.45] * 3, [0.23] * 3)]
+chain = [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor()]
+chain.append(T.Normalize([0.45] * 3, [0.23] * 3))
 data = datasets.ImageFolder(sys.argv[1], T.Compose(chain))
-loader = torch.utils.data.DataLoader(data, 64, True, num_workers=int(sys.argv[2]), persistent_workers=True)
+options = {"num_workers": int(sys.argv[2]), "persistent_workers": True}
+loader = torch.utils.data.DataLoader(data, 64, True, **options)
 start = time.perf_counter()
 count = sum(len(images) for _ in range(2) for images, labels in loader)
 print(count / (time.perf_counter() - start))

@@ -26,7 +26,7 @@ CASES = {
     "own_batch_sampler": {"unsharded-data": "Batches(8192", "stale-shuffle": "in loader:"},
     "shared_generator": {"repeated-augmentation": "self.rng.random()"},
     "hf_pad": {"padding-waste": '"max_length"'},
-    "nanogpt": dict.fromkeys(("full-precision", "unfused-kernels", "python-in-step")),
+    "nanogpt": {"frequent-evaluation": "  estimate_loss()"},
     "wds": dict.fromkeys(("too-few-workers", "slow-item")),
     "vision_timm": dict.fromkeys(("too-few-workers", "slow-item")),
     "det_albu": dict.fromkeys(("slow-item", "repeated-augmentation")),

@@ -1,4 +1,4 @@
-"""Each step's outputs are kept for the epoch's end. After github.com/TRI-ML/packnet-sfm/issues/47."""
+"""Outputs are kept for the epoch's end. After github.com/TRI-ML/packnet-sfm/issues/47."""
 
 import torch
 from common import FIXED, plain_learner, repeated

@@ -1,4 +1,4 @@
-"""A row of a DataFrame is looked up for every item. After github.com/braindecode/braindecode/pull/89."""
+"""Every item looks up a DataFrame's row. After github.com/braindecode/braindecode/pull/89."""
 
 import pandas as pd
 import torch

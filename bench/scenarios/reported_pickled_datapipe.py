@@ -1,4 +1,4 @@
-"""Making the loader pickles a pipe's whole table. After github.com/meta-pytorch/data/issues/1226."""
+"""The loader pickles a pipe's whole table. After github.com/meta-pytorch/data/issues/1226."""
 
 import numpy as np
 import torch

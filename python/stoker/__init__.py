@@ -1,7 +1,7 @@
 """Stoker tells you why your training job is slow, down to the line, and loads its data fast.
 
 Diagnosis is the work of the ``stoker`` command: ``stoker run -- python train.py``. This package has
-`watch`, which does that inside a running program, and the data path: `Loader`, `Dataset` and `pack`.
+`watch`, which does that in a running program, and the data path: `Loader`, `Dataset` and `pack`.
 """
 
 from importlib.metadata import version

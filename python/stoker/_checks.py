@@ -47,9 +47,7 @@ def index_array(name: str, indices: Any, size: int) -> Any:
         indices if hasattr(indices, "__len__") and not isinstance(indices, Set) else list(indices)
     )
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise TypeError(
-            f"{name} must give integers, one for each sample, not {array.dtype} of shape {array.shape}"
-        )
+        raise TypeError(f"{name} must give integers, not {array.dtype} of shape {array.shape}")
     outside = array[(array >= size) | (array < -size)]
     if outside.size:
         raise IndexError(f"{name} gives {outside[0]}, and there are {size} samples")

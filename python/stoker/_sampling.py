@@ -95,7 +95,7 @@ class SampledPass:
                 self.read_ahead()
         if self.end == 0 and sampling.has_been_read and isinstance(sampling.sampler, Iterator):
             raise RuntimeError(
-                "the sampler is an iterator, and is used up; give a list, or an object with __iter__"
+                "the sampler is an iterator, and is used up; give a list or an object with __iter__"
             )
         sampling.has_been_read = True
 

@@ -79,7 +79,7 @@ class Source:
         return np.arange(first, self._opened(), dtype=np.uint32) if chosen is None else chosen
 
     def _open(self, origin: Origin, settings: dict[str, Any], is_outermost: bool = False) -> Any:
-        """Gives its samples' numbers among all that are open, or None if it has all that it opened."""
+        """Gives its samples' numbers among all that are open; None for all that it opened."""
         if isinstance(origin, Subset):
             whole = self._numbers(origin.source, settings)
             return whole[origin.choose(len(whole))]
@@ -102,9 +102,9 @@ class Source:
                 )
             return np.concatenate(parts)
         if isinstance(origin, Tokens):
-            origin, settings = origin.path, settings | origin.settings
+            settings, origin = settings | origin.settings, origin.path
         elif isinstance(origin, ImageList):
-            origin, settings = origin.paths, settings | {"labels": origin.labels}
+            settings, origin = settings | {"labels": origin.labels}, origin.paths
         paths = [origin] if isinstance(origin, str | bytes | os.PathLike) else list(origin)
         native = _native.Source({**settings, "paths": [os.fsencode(one) for one in paths]})
         self._parts.append(

@@ -56,7 +56,7 @@ class Spool:
         # Beside the pack, since the usual place for scratch files is often small, or memory.
         folder = os.path.dirname(os.path.abspath(pack))
         os.makedirs(folder, exist_ok=True)
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(dir=folder)
         self._ends = array.array("Q", [0])
         hashes = array.array("q")
         with _generators.restored_afterwards():

@@ -18,9 +18,9 @@ from stoker.transforms import Transforms, describe, is_random
 class Dataset:
     """A map-style data set for an ordinary DataLoader. Each item is a dict of fields.
 
-    With `tuples`, items are tuples, as they were when `pack` stored them. The other arguments are as
-    for `Loader`. Random transforms draw from the framework's global
-    generator, which a DataLoader seeds in each worker.
+    With `tuples`, items are tuples, as they were when `pack` stored them. The other arguments are
+    as for `Loader`. Random transforms draw from the framework's global generator, which a
+    DataLoader seeds in each worker.
     """
 
     def __init__(

@@ -280,7 +280,7 @@ class Loader:
         return RollCall(order, self._ranks())
 
     def _is_uneven(self) -> bool:
-        return self._order["even"] == "none"
+        return bool(self._order["even"] == "none")
 
     def set_epoch(self, epoch: int) -> None:
         """Picks the order of the next pass. A position just loaded for that epoch is kept."""

@@ -126,7 +126,8 @@ class watch:
             page = html.escape(self._read("report.html"))
         except Error:
             return None
-        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
+        style = "width: 100%; height: 720px; border: 0"
+        return f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="{style}"></iframe>'
 
 
 def load_ipython_extension(shell: Any) -> None:

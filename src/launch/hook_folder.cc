@@ -87,7 +87,7 @@ std::vector<std::string> possible_parents(bool wants_preload) {
     parents.emplace_back(temporary);
   }
   parents.insert(parents.end(), {"/tmp", "/dev/shm", "/var/tmp"});
-  if (wants_preload) std::ranges::stable_partition(parents, allows_preload);
+  if (wants_preload) std::stable_partition(parents.begin(), parents.end(), allows_preload);
   return parents;
 }
 

@@ -90,7 +90,9 @@ std::string format_settings(const Settings& settings, const std::string& comment
     heading << key.substr(0, key.find('.'));
     if (!loader.empty())
       heading << '.' << toml::toml_formatter(toml::value(loader), toml::format_flags::none);
-    tables[heading.str()] += fmt::format("{} = {}\n", key.substr(key.rfind('.') + 1), value);
+    const bool is_word = value != "true" && value != "false" && !parse_integer<int>(value);
+    tables[heading.str()] += fmt::format("{0} = {1}{2}{1}\n", key.substr(key.rfind('.') + 1),
+                                         is_word ? "\"" : "", value);
   }
   std::string text = fmt::format("# {}\nversion = {}\n", printable(comment), kFormatVersion);
   for (const auto& [heading, lines] : tables) text += fmt::format("\n[{}]\n{}", heading, lines);

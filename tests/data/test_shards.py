@@ -167,6 +167,7 @@ def test_the_line_that_inspect_prints_runs_as_pasted(tmp_path):
             run_data(*shlex.split(command), cwd=tmp_path)
         (line,) = re.findall(r"stoker\.Loader\(.*\)", advice)
         done = run_python(
-            f"import os, stoker; os.chdir({str(tmp_path)!r}); assert list({line[:-1]}, framework='numpy'))"
+            f"import os, stoker; os.chdir({str(tmp_path)!r})\n"
+            f"assert list({line[:-1]}, framework='numpy'))"
         )
         assert done.returncode == 0, done.stderr

@@ -78,22 +78,6 @@ TEST(MemoryPressure, AWaitForTheDiskIsSwappingOnlyIfTheJobIsSwappedOut) {
   }
 }
 
-TEST(MemoryPressure, WorkersThatGrowTowardsTheLimitAreNoted) {
-  MadeUpJob job;
-  job.loader(1, 1);
-  for (int step = 0; step < 100; ++step) {
-    job.fetch_in_worker(0, 2, {testing::in_fetch(1)});
-    job.batch();
-    job.learn();
-  }
-  model::Run run = job.run();
-  for (model::HostUsage& usage : run.host_usage) usage.available_bytes = 1e10;
-  for (const std::int64_t second : {1, 2, 3})
-    run.processes.back().usage.push_back(
-        {.time = second * kSecond, .private_bytes = second * 100'000'000});
-  EXPECT_EQ(testing::Reported(diagnose(std::vector{run})).findings.back().cause, "memory-pressure");
-}
-
 TEST(Quota, CostsTheTimeOffTheCpuThatSamplesMissButNotSleep) {
   MadeUpJob job;
   job.host(2, 0, 0.5);

@@ -9,7 +9,12 @@ from torchvision import transforms as T
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 from torch.utils.data import Subset, WeightedRandomSampler
-steady = [T.Resize(40, T.InterpolationMode.BICUBIC), T.CenterCrop(32), T.ToTensor(), T.Normalize([0.5], [0.25])]
+steady = [T.Resize(40, T.InterpolationMode.BICUBIC), T.CenterCrop(32)]
+steady += [T.ToTensor(), T.Normalize([0.5], [0.25])]
+random = [T.RandomResizedCrop(32), T.RandomApply([T.ColorJitter(0.4)]), T.RandAugment()]
+weighted = WeightedRandomSampler([1, 2, 3, 4], 9)
+def own_collate(items):
+    return torch.utils.data.default_collate(items)
 def folder(*steps, name="photos"):
     return ImageFolder(name, T.Compose(steps))
 class Darker(T.Resize):
@@ -19,17 +24,17 @@ class WithPaths(ImageFolder):
     def __getitem__(self, index):
         return super().__getitem__(index)[0], index
 taken = {
-    "shuffled": DataLoader(folder(*steady), 5, shuffle=True, num_workers=1, persistent_workers=True),
-    "subset": DataLoader(Subset(folder(*steady), [9, 3, 4, -1]), 3, sampler=WeightedRandomSampler([1, 2, 3, 4], 9), drop_last=True),
+    "shuffled": DataLoader(folder(*steady), 5, True, num_workers=1, persistent_workers=True),
+    "subset": DataLoader(Subset(folder(*steady), [9, 3, 4, -1]), 2, None, weighted, drop_last=True),
     "bytes": DataLoader(ImageFolder("photos", v2.Compose([v2.ToImage(), v2.Resize((9, 9))])), 4),
     "truncated": DataLoader(folder(*steady, name="cut"), 4),
-    "random": DataLoader(folder(T.RandomResizedCrop(32), T.RandomApply([T.ColorJitter(0.4)]), T.RandAugment(), *steady[2:], T.RandomErasing()), 4, num_workers=1),
+    "random": DataLoader(folder(*random, *steady[2:], T.RandomErasing()), 4, num_workers=1),
 }
 refused = {
     "lambda": DataLoader(folder(T.Lambda(lambda image: image), *steady), 4),
     "subclass": DataLoader(folder(Darker(50), *steady), 4),
     "data set": DataLoader(WithPaths("photos", T.Compose(steady)), 4),
-    "collate": DataLoader(folder(*steady), 4, collate_fn=lambda items: list(torch.utils.data.default_collate(items))),
+    "collate": DataLoader(folder(*steady), 4, collate_fn=own_collate),
 }
 import PIL.ImageFile
 PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True
@@ -85,7 +90,8 @@ def test_run_forecasts_it_and_tune_finds_it(work):
     job = """
         from torchvision import datasets, transforms as T
         chain = T.Compose([T.RandomResizedCrop(224), T.RandAugment(), T.ToTensor()])
-        loader = DataLoader(datasets.ImageFolder("photos", chain), 16, shuffle=True, num_workers=2, persistent_workers=True)
+        photos = datasets.ImageFolder("photos", chain)
+        loader = DataLoader(photos, 16, shuffle=True, num_workers=2, persistent_workers=True)
         model = nn.Linear(224, 1)
         optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
         for epoch in range(400):

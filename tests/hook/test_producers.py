@@ -85,7 +85,7 @@ def test_a_thread_that_keeps_the_gil_is_named(work):
 
 
 @pytest.mark.slow
-def test_evaluation_that_outweighs_training_is_noted_and_cheap_items_get_no_workers(work):
+def test_evaluation_that_outweighs_training_is_found_and_cheap_items_get_no_workers(work):
     report = work.diagnose(
         """
         model, optimizer = small()
@@ -99,7 +99,7 @@ def test_evaluation_that_outweighs_training_is_noted_and_cheap_items_get_no_work
     )
     findings = {each["cause"]: each for each in report["findings"]}
     assert "too-few-workers" not in findings
-    assert findings["frequent-evaluation"]["severity"] == "note"
+    assert findings["frequent-evaluation"]["severity"] == "problem"
     assert findings["frequent-evaluation"]["where"]["line"] == work.line_of("in held_out")
 
 

@@ -29,14 +29,13 @@ TEST(Terminal, ShowsTheVerdictTheLedgerAndTheLine) {
 1. Your own code holds up the training loop: costs 30 ms per step
    train.py:7  score = count(x)
    - 30 ms per step on this line
-   Fix: Do it for the whole batch in tensor operations, do it less often, or
-        move work on the data into the Dataset, where workers run it in
-        parallel. About 3.9x faster (2.9 to 5.0).
+   Fix: Do it for the whole batch in tensor operations, or do it less often.
+        About 3.9x faster (2.9 to 5.0).
 
 After the fix: the model's own computing would set the pace
 
-Not in the step time: start-up 1.0 s, warm-up 0.1 s (3 steps)
-Fine: logging, garbage collection, host load
+The run's 2.6 s: start-up 1.0 s, warm-up 0.1 s, steps 1.5 s
+Fine: logging, garbage collection, host load, the trend of the step time
 Not measured: gpu (the model is on the CPU), data loading (the loop uses no
               DataLoader), the model's operators (only `stoker run` of this
               version looks inside the model)

@@ -1,4 +1,4 @@
-"""Arrow's columns as Stoker's fields, in the layout that src/data/records/parquet_files.cc reads."""
+"""Arrow's columns as fields, in the layout that src/data/records/parquet_files.cc reads."""
 
 import importlib
 import json
@@ -115,7 +115,8 @@ class Column:
                 raise Refusal("has a list that holds a null")
         if any(inner.size and inner.min() != inner.max() for inner in lengths[1:]):
             raise Refusal(
-                "has lists of lists that differ in length, which no tensor can hold; leave it out with fields="
+                "has lists of lists that differ in length, which no tensor can hold; "
+                "leave it out with fields="
             )
         shape = [int(inner[0]) if inner.size else 0 for inner in lengths[1:]]
         numbers = np.ascontiguousarray(values.to_numpy(zero_copy_only=False), self.type_name)

@@ -53,7 +53,7 @@ def _reason_to_give_up(error: BaseException) -> str | None:
         or status in (401, 403)
         or "Credentials" in type(error).__name__
     ):
-        return f"access is refused ({error.__cause__ or error}); check the credentials, or give storage_options"
+        return f"access is refused ({error.__cause__ or error}); check the credentials"
     is_lost_connection = isinstance(error.__cause__, OSError) or type(
         error.__cause__
     ).__module__.startswith("aiohttp")

@@ -125,7 +125,7 @@ def _column(path: str, version: str, group: int, name: str) -> tuple[Any, ...]:
         wanted = arrow_columns.columns_of(file.schema_arrow)[name]
         if _decoded_bytes(metadata.row_group(group), wanted.path[0]) > _LARGEST_COLUMN:
             raise objects.Refusal(
-                f"is past the limit of {_LARGEST_COLUMN} bytes in one row group; write smaller groups"
+                f"is past the limit of {_LARGEST_COLUMN} bytes in a row group; write smaller ones"
             )
         rows = file.read_row_group(group, [wanted.path[0]], use_threads=False)
     return wanted.encoded(wanted.values_in(rows), None if "://" in path else os.path.dirname(path))

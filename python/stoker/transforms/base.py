@@ -29,7 +29,8 @@ class RandomApply(Transform):
         for each in _checked(transforms):
             if not each.keeps_shape:
                 raise ValueError(
-                    f"RandomApply cannot hold {each.settings['name']}, which changes a sample's shape or type"
+                    f"RandomApply cannot hold {each.settings['name']}, "
+                    "which changes a sample's shape or type"
                 )
         super().__init__("RandomApply", transforms=_checked(transforms), p=probability(p))
 

@@ -76,7 +76,7 @@ def _jitter_range(name: str, given: Range | None) -> list[float]:
 
 
 class ColorJitter(_Augmentation):
-    """Each is a range of factors, or how far a factor may be from 1; the hue's is part of a turn."""
+    """Each is a range of factors, or how far a factor may be from 1; a hue is part of a turn."""
 
     def __init__(
         self,

@@ -135,7 +135,7 @@ class AsMask(Transform):
 
 
 class AsBoxes(Transform):
-    """Marks an (n, 4) array as boxes in pixels, which follow the picture that they are grouped with.
+    """Marks an (n, 4) array as boxes in pixels, which follow the picture in their group.
 
     `format` is "xyxy" for corners, or "xywh". They come as float32, cut off at the picture's edges;
     one that is cropped away stays, with no area, so that each still has its label.

@@ -86,7 +86,7 @@ std::string folder_of_images(const std::string& path, std::vector<std::string> f
 }  // namespace
 
 std::optional<Catalog> read_coco(const std::string& path, std::string_view text,
-                                 std::vector<std::string> folders) {
+                                 const std::vector<std::string>& folders) {
   if (!trim(text).starts_with('{') || !contains(text, "\"images\"") ||
       !contains(text, "\"file_name\""))
     return std::nullopt;
@@ -104,7 +104,7 @@ std::optional<Catalog> read_coco(const std::string& path, std::string_view text,
   for (const dom::element image : images) {
     const auto name = member_of<std::string_view>(image, "file_name", "an image");
     if (contains(name, {"\0", 1})) fail("an image's name holds a zero byte");
-    if (catalog.roots.empty()) catalog.roots = {folder_of_images(path, std::move(folders), name)};
+    if (catalog.roots.empty()) catalog.roots = {folder_of_images(path, folders, name)};
     const std::string found = contains(name, "\\") ? find_listed_file(catalog.roots[0], name) : "";
     catalog.add_file(found.empty() ? name : found, 0).role = role;
     catalog.sample_ends.push_back(catalog.files.size());

@@ -53,7 +53,7 @@ struct Overrides {
 
 std::string name_in(std::string_view header) {
   // GNU's format keeps times where ustar has the start of a long name.
-  const std::string_view prefix = header.substr(257, 6) == std::string_view("ustar", 6)
+  const std::string_view prefix = header.substr(257, 6) == std::string_view("ustar\0", 6)
                                       ? up_to_zero(header.substr(345, 155))
                                       : "";
   return fmt::format("{}{}{}", prefix, prefix.empty() ? "" : "/",

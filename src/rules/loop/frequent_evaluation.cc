@@ -29,12 +29,17 @@ std::optional<Location> line_that_evaluates(const Facts& facts) {
 
 }  // namespace
 
-// Evaluation is wanted work, so it is no problem; but no other fix can beat it.
+// Evaluation is wanted work, so once an epoch it is no problem; but no other fix can beat it.
 MaybeClaim frequent_evaluation(const Facts& facts) {
   const double ms = facts.ledger.by_bucket(&Charge::ms)[Bucket::Evaluation];
   if (ms <= threshold::kMostly * facts.step_ms) return std::nullopt;
   Claim claim(Cause::FrequentEvaluation);
-  claim.impact = Impact::Note;
+  const double times =
+      facts.steps.evaluation.within(IntervalSet({facts.steady.window})).parts().size();
+  const double epochs = ratio(facts.steady.steps, steps_per_epoch(facts).value_or(0));
+  const bool is_frequent = times > 1 + threshold::kEvaluationsOfAnEpoch * epochs;
+  claim.impact = is_frequent ? Impact::Slowdown : Impact::Note;
+  claim.is_outside_step = true;
   claim.take_form(Form::ShareOfEvaluation, Share{ms / facts.step_ms});
   for (const Loader& loader : facts.loaders) {
     if (loader.summary.training || loader.passes == 0 || claim.where) continue;

@@ -41,7 +41,7 @@ Copying copying_by(const Process& worker) {
 const Frame* maker_of_objects(const Facts& facts, Nanos fork) {
   std::map<const Frame*, double> made;
   auto sample = facts.samples.begin();
-  const timeline::MemoryTrack& track = facts.course.trainer;
+  const auto track = facts.course.usage;
   for (std::size_t i = 1; i < track.size() && track[i - 1].time < fork; ++i) {
     const auto first = sample;
     sample = std::ranges::lower_bound(first, facts.samples.end(), track[i].time, {}, &Sample::time);
@@ -50,7 +50,9 @@ const Frame* maker_of_objects(const Facts& facts, Nanos fork) {
       const int user = innermost_user_frame(stack);
       if (user >= 0 && (each->gil == Gil::Held || each->gil == Gil::HeldToCollect) &&
           !attribution::is_importing(stack))
-        made[stack[user]] += (track[i].bytes - track[i - 1].bytes) / (sample - first);
+        made[stack[user]] +=
+            1.0 * (track[i].resident_bytes.value_or(0) - track[i - 1].resident_bytes.value_or(0)) /
+            (sample - first);
     }
   }
   const auto lines = largest_first(made);

@@ -56,4 +56,4 @@ def when_imported(name: str, callback: Callable[[Any], None]) -> None:
     _waiting.setdefault(name, []).append(guarded(callback))
     if _watcher not in sys.meta_path:
         sys.meta_path.insert(0, _watcher)
-        on_removal(lambda: _watcher in sys.meta_path and sys.meta_path.remove(_watcher))
+        on_removal(lambda: sys.meta_path.remove(_watcher) if _watcher in sys.meta_path else None)

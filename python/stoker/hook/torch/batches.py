@@ -39,7 +39,7 @@ def nested_column(dataset: Any, tensors: list[tuple[str, Any]]) -> dict[str, Any
     if not tensors or not type(dataset).__module__.startswith("datasets."):
         return {}
     name, tensor = max(tensors, key=lambda each: each[1].numel())
-    feature = (dataset.features or {}).get(name)
+    feature: Any = (dataset.features or {}).get(name)
     if not name.isidentifier() or not hasattr(getattr(feature, "feature", None), "feature"):
         return {}
     while hasattr(feature, "feature"):

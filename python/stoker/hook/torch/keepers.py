@@ -96,7 +96,7 @@ def _count_holdings() -> dict[str, _Holding]:
         elif base := next((kind for kind in (dict, list, deque) if is_a(value, kind)), None):
             members: Any = dict.values(value) if base is dict else value
             count = base.__len__(value)
-            last = next(reversed(members) if base is dict else base.__reversed__(value), None)  # type: ignore[attr-defined]
+            last = next(reversed(members) if base is dict else base.__reversed__(value), None)
             holdings[path] = _Holding(
                 name,
                 count,

@@ -88,7 +88,8 @@ def _twins_of_step(step: Any, is_tensor: bool) -> list[Twin]:
         return [Twin("ToFloat", {})]
     if name not in _ARGUMENTS:
         raise NoTwin(
-            f"has the transform {getattr(step, '__name__', type(step).__name__)}, which has no native twin in that form"
+            f"has the transform {getattr(step, '__name__', type(step).__name__)}, "
+            "which has no native twin in that form"
         )
     arguments = {each: _plain(getattr(step, each)) for each in _ARGUMENTS[name]}
     if (

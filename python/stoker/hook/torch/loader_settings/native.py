@@ -78,7 +78,7 @@ class NativePlan:
 
 
 class NativePass(torch.utils.data.dataloader._BaseDataLoaderIter):  # type: ignore[misc]
-    """It draws the seeds that the script's own pass would, so the samples come in the same order."""
+    """It draws the seeds that the script's own pass would, so samples come in the same order."""
 
     def __init__(self, loader: Any, plan: NativePlan) -> None:
         generator = loader.generator or torch.default_generator
