@@ -70,7 +70,7 @@ def test_evaluation_is_seen_without_a_loader(name, line):
         if each["cause"] == "frequent-evaluation"
     ]
     assert lines == ([line] if line else [])
-    assert (report["ledger_ms"]["evaluation"] > report["steps"]["mean_ms"] / 2) == bool(line)
+    assert (report["ledger_ms"].get("evaluation", 0) > report["steps"]["mean_ms"] / 2) == bool(line)
 
 
 def test_a_slow_start_has_seconds_and_comes_before_the_small_costs_of_a_step():

@@ -32,7 +32,13 @@ class PythonEpoch {
 
   ~PythonEpoch() {
     // A forked child has none of its threads to join, and its locks may be held for ever.
-    if (getpid() != process_) static_cast<void>(epoch_.release());
+    if (getpid() != process_) {
+      static_cast<void>(epoch_.release());
+    } else if (!stops_soon()) {
+      // Ctrl-C must not wait for a server. The threads may yet write to memory that was lent.
+      for (auto& [start, lender] : lenders_) lender.release();
+      std::thread([epoch = std::move(epoch_)] {}).detach();
+    }
   }
 
   void wait() {
@@ -58,6 +64,11 @@ class PythonEpoch {
   }
 
  private:
+  bool stops_soon() {
+    const WithoutGil others_may_run;
+    return epoch_->stop_within(kSecond);
+  }
+
   pid_t process_ = getpid();
   Lenders lenders_;  // Outlives the threads that write to their memory.
   std::unique_ptr<data::Epoch> epoch_;

@@ -159,8 +159,8 @@ def test_a_view_that_is_still_held_is_never_overwritten(numbered_pack):
 
 
 def test_buffers_are_reused_and_not_copied(numbered_pack):
-    loader = stoker.Loader(numbered_pack, 100, threads=1, drop_last=True)
-    addresses = {batch["row"].data_ptr() for _ in range(10) for batch in loader}
+    loader = stoker.Loader(numbered_pack, 300, threads=1, drop_last=True)
+    addresses = {batch["row"].data_ptr() for _ in range(30) for batch in loader}
     assert len(addresses) <= 8
     assert all(address % 64 == 0 for address in addresses)
 

@@ -15,6 +15,7 @@ import pytest
 import stoker
 from object_store import KEYS, far_away, s3_server
 from support.data_files import batches, column, items, shards, write_shards
+from support.jobs import wait_until
 
 
 class StandInWebServer(http.server.BaseHTTPRequestHandler):
@@ -39,6 +40,7 @@ class StandInWebServer(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         part = self.do_HEAD() or b""
         self.server.sent.append(len(part))
+        self.server.may_answer.wait()
         is_cut = self.server.cut_every and len(self.server.sent) % self.server.cut_every == 0
         self.wfile.write(part[: len(part) // 2] if is_cut else part)
 
@@ -52,6 +54,8 @@ def web(tmp_path, numbered_pack):
             0,
             True,
         )
+        server.may_answer = threading.Event()
+        server.may_answer.set()
         server.url = f"http://127.0.0.1:{server.server_port}"
         shutil.copytree(numbered_pack, server.folder / "a.pack")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -150,6 +154,17 @@ def test_an_object_that_changes_or_is_damaged_is_an_error(web, tmp_path):
         column(opened)
     with pytest.raises(stoker.Error, match=r"checksum|damaged"):
         column(batches(web.url + "/b.pack", 20, cache=tmp_path / "cache"))
+
+
+def test_a_pass_that_is_dropped_does_not_wait_for_a_silent_server(web, tmp_path):
+    loader = batches(web.url + "/a.pack", 20, cache=tmp_path / "cache")
+    web.may_answer.clear()
+    asked = len(web.sent)
+    passing = iter(loader)
+    wait_until(lambda: len(web.sent) > asked)
+    del passing
+    web.may_answer.set()
+    assert column(loader) == list(range(1003))
 
 
 def test_a_missing_object_is_named_without_its_key(web):

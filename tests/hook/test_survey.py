@@ -117,3 +117,25 @@ def test_padding_is_measured_whatever_its_value_side_or_axis(monkeypatch, arrays
 )
 def test_look_alikes_are_no_padding(monkeypatch, arrays):
     assert noted(monkeypatch, **arrays) in ([], 1)
+
+
+def test_a_scope_that_outlives_it_is_ended_before_another_profiler_could_see_it(work):
+    """PyTorch would write that scope's end into freed memory, which crashes only now and then."""
+    done = work.run(
+        work.torch_script("""
+            model, optimizer = small()
+            scopes = []
+            for step in range(30):
+                scope = torch.profiler.record_function(f"scope {step}").__enter__()
+                scopes += [scope] * torch.autograd._profiler_enabled()
+                learn(model, optimizer, torch.ones(4, 8))
+            with torch.profiler.profile():
+                for scope in scopes:
+                    scope.__exit__(None, None, None)
+            print(len(scopes), hasattr(torch.profiler.record_function.__enter__, "__wrapped__"))
+        """),
+        env={"MALLOC_MMAP_THRESHOLD_": "4096"},  # So that freed memory is unmapped.
+    )
+    assert done.returncode == 0, done.stderr
+    count, is_wrapped = done.stdout.split()
+    assert (int(count) > 0, is_wrapped) == (True, "False")

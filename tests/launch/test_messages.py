@@ -54,7 +54,7 @@ def test_a_crash_in_native_code(work):
 
 
 @pytest.mark.parametrize(
-    "start", [[JOB_PYTHON, "-I"], [JOB_PYTHON, "-S"], ["env", "PYTHONPATH=.", JOB_PYTHON]]
+    "start", [[JOB_PYTHON, "-I"], [JOB_PYTHON, "-S"], ["env", "-i", JOB_PYTHON]]
 )
 def test_a_python_that_skips_the_hook_is_told_so_and_sampled(work, start):
     work.script("while True:\n    sum(range(100_000))")

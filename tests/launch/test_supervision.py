@@ -61,7 +61,7 @@ def test_the_jobs_words_are_never_read_as_options(work):
 
 
 def test_the_job_starts_with_the_same_descriptors_signals_and_environment(work):
-    inspect = "ls /proc/$$/fd; env -u PYTHONPATH; exec grep -E 'Sig(Blk|Ign)' /proc/$$/status"
+    inspect = "ls /proc/$$/fd; env | grep -v ^PYTHONP; exec grep -E 'Sig(Blk|Ign)' /proc/$$/status"
     setting = 'trap "" HUP CHLD; exec 5</dev/null; exec "$@" <&-'
     alone = work.call(["bash", "-c", setting, "-", "sh", "-c", inspect])
     watched = work.call(["bash", "-c", setting, "-", *work.watched(["sh", "-c", inspect])])

@@ -55,12 +55,10 @@ def test_cells_are_diagnosed_with_their_source_and_the_hook_leaves_again(cell):
     line = source.splitlines().index("        time.sleep(0.03)") + 1
     for report in map(checked_report, map(json.dumps, reports)):
         assert (report["verdict"], report["steps"]["count"]) == ("slow", pytest.approx(40, abs=1))
-        assert (
-            f"In[1]:{line}" in json.dumps(report["findings"][0])
-            or report["findings"][0]["where"]["line"] == line
-        )
-        assert report["findings"][0]["where"]["file"] == "In[1]"
-        assert report["findings"][0]["where"]["source"]
+        first = report["findings"][0]
+        assert first["where"]["file"] == "In[1]"
+        assert first["where"]["text"] == source.splitlines()[first["where"]["line"] - 1].strip()
+        assert first["where"]["line"] == line or f"In[1]:{line}" in str(first["evidence"])
     assert cell("own == (DataLoader.__iter__, torch.Tensor.backward)")["text/plain"] == "True"
 
 

@@ -95,9 +95,9 @@ def test_casting_a_column(work):
 
 
 def test_packing_and_inspecting(work):
-    write_speech(work.folder / "data" / "speech", 20)
-    commands = re.findall(r"`stoker (data .*?)`", fixes_of("case_speech")[1]["summary"])
+    write_speech(work.folder / "samples", 20)
+    commands = re.findall(r"`stoker (data .*?)`", str(fixes_of("host_slow_storage")))
     assert len(commands) == 2
     for command in commands:
-        work.stoker(*shlex.split(command.replace("/job/", "")), check=True)
-    assert len(items(work.folder / "speech.pack")) == 20
+        work.stoker(*shlex.split(command), check=True)
+    assert len(items(work.folder / "samples.pack")) == 20

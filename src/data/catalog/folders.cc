@@ -13,6 +13,7 @@
 #include "data/common/files.h"
 #include "data/common/lists.h"
 #include "data/formats/text.h"
+#include "data/pack/pack.h"
 
 namespace stoker::data {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "data/common/lists.h"
-#include "data/pack/format.h"
+#include "data/pack/pack.h"
 
 namespace stoker::data {
 namespace {
@@ -65,10 +65,6 @@ class Walker {
 std::vector<std::string> walk_folder(const std::string& root,
                                      const std::function<void(std::string_view)>& visit) {
   return Walker(root, visit).walk("");
-}
-
-bool is_pack(const std::string& path) {
-  return exists(path + kDescriptionFile) || exists(path + kWorkFolder);
 }
 
 }  // namespace stoker::data

@@ -12,7 +12,4 @@ namespace stoker::data {
 std::vector<std::string> walk_folder(const std::string& root,
                                      const std::function<void(std::string_view)>& visit);
 
-// Whole or unfinished.
-bool is_pack(const std::string& path);
-
 }  // namespace stoker::data

@@ -54,13 +54,17 @@ Epoch::Epoch(std::shared_ptr<Pipeline> pipeline, std::uint64_t number, std::uint
 
 Epoch::~Epoch() { stop(); }
 
-void Epoch::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
-    if (blocks_) blocks_->stop();
-  }
+bool Epoch::stop_within(Nanos patience) {
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  if (blocks_) blocks_->stop();
   has_room_.notify_all();
+  return has_batch_.wait_for(lock, std::chrono::nanoseconds(patience),
+                             [&] { return ended_ == threads_.size(); });
+}
+
+void Epoch::stop() {
+  stop_within(0);
   for (std::thread& thread : threads_) thread.join();
 }
 
@@ -113,7 +117,11 @@ void Epoch::work() {
   std::unique_lock lock(mutex_);
   while (true) {
     has_room_.wait(lock, [&] { return stopped_ || started_ < delivered_ + depth_; });
-    if (stopped_ || started_ >= end_) return;
+    if (stopped_ || started_ >= end_) {
+      ++ended_;
+      if (stopped_) has_batch_.notify_all();
+      return;
+    }
     const std::uint64_t batch = started_++;
     const std::uint64_t later = batch + depth_;
     lock.unlock();
@@ -126,7 +134,8 @@ void Epoch::work() {
       result.failure = std::current_exception();
     }
     lock.lock();
-    if (!result.failure && !blocks_) depth_ = depth_for(result.batch, *pipeline_);
+    if (!result.failure && !blocks_ && !uses_lent_memory_)
+      depth_ = depth_for(result.batch, *pipeline_);
     ring_[batch % ring_.size()] = std::move(result);
     if (batch != delivered_) continue;
     lock.unlock();

@@ -32,6 +32,8 @@ class Epoch {
   bool wait(Nanos patience);
   // Throws what building that batch threw. The epoch can go on after it.
   Batch take();
+  // Whether its threads have ended by then. One may be waiting for a server.
+  bool stop_within(Nanos patience);
 
  private:
   struct Result {
@@ -65,6 +67,7 @@ class Epoch {
   std::condition_variable has_batch_;
   std::size_t depth_;  // The batches that may be under way or ready.
   std::vector<Result> ring_;
+  std::size_t ended_ = 0;  // Of the threads.
   std::uint64_t started_;
   std::uint64_t delivered_;
   std::atomic<bool> stopped_ = false;

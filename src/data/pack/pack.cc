@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/pattern.h"
-#include "data/catalog/walk.h"
 #include "data/common/fail.h"
 #include "data/common/url_text.h"
 
@@ -23,6 +22,10 @@ Description fetch_description(const std::string& pack, const std::shared_ptr<Sto
 }
 
 }  // namespace
+
+bool is_pack(const std::string& path) {
+  return exists(path + kDescriptionFile) || exists(path + kWorkFolder);
+}
 
 bool is_meant_as_pack(const std::string& path) {
   static const Pattern other_source(R"(\.(tar|tgz|gz|parquet)(\?|$)|[*{])");

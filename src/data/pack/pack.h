@@ -44,4 +44,7 @@ class Pack {
   std::vector<Lazy<Shard>> shards_;
 };
 
+// Whole or unfinished.
+bool is_pack(const std::string& path);
+
 }  // namespace stoker::data

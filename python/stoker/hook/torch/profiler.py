@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from .open_scopes import OpenScopes
 from .wrapping import torch
 
 # Kineto prints to stderr as it starts and stops, and reads this once.
@@ -29,6 +30,7 @@ class Profiler:
             if not is_set:
                 del os.environ[_LOG_LEVEL]
         autograd._enable_profiler(config, activities)
+        self._scopes = OpenScopes()
 
     def mark(self, context: int | None) -> None:
         """What follows belongs to this context, or with None is not recorded."""
@@ -41,4 +43,5 @@ class Profiler:
 
     def stop(self) -> Any:
         self.mark(0)
+        self._scopes.end()
         return torch.autograd._disable_profiler()

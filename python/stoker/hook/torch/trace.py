@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from ..core.trace_window import TraceWindow, trace_stem
+from .open_scopes import OpenScopes
 from .wrapping import observe, torch
 
 
@@ -24,6 +25,7 @@ class TorchWindow(TraceWindow):
         self._profile = profiler.profile(
             activities=activities, schedule=schedule, on_trace_ready=self._export
         )
+        self._scopes = OpenScopes()
         self._profile.start()
 
     def _next_step(self) -> None:
@@ -32,6 +34,7 @@ class TorchWindow(TraceWindow):
     def _stop(self, folder: str | None) -> None:
         self._folder = folder
         profile, self._profile = self._profile, None
+        self._scopes.end()
         profile.stop()
 
     def _export(self, profile: Any) -> None:
