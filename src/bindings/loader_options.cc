@@ -59,15 +59,15 @@ void read_sound_settings(const nb::dict& settings, data::Transform& transform) {
   read_setting(settings, "lowpass_filter_width", resampling.zero_crossings);
   read_setting(settings, "rolloff", resampling.rolloff);
   read_setting(settings, "beta", resampling.beta);
-  data::Transform::Spectrum& spectrum = transform.spectrum;
+  data::Spectrum& spectrum = transform.spectrum;
   read_setting(settings, "sample_rate", spectrum.rate);
   read_setting(settings, "hop_length", spectrum.hop);
   read_setting(settings, "pad", spectrum.pad);
   read_setting(settings, "center", spectrum.is_centred);
   read_setting(settings, "reflects", spectrum.reflects);
   read_setting(settings, "power", spectrum.power);
-  read_setting(settings, "top_db", spectrum.top_db);
-  read_setting(settings, "mask_param", spectrum.longest_mask);
+  read_setting(settings, "top_db", transform.top_db);
+  read_setting(settings, "mask_param", transform.longest_mask);
   if (!settings.contains("window")) return;
   spectrum.window = numbers_in<float>(settings["window"]);
   for (const nb::handle band : nb::object(settings["bands"]))

@@ -113,7 +113,7 @@ void fourier_pass(const Fourier& fourier, std::size_t radix, std::size_t done,
 }
 
 // An even window's samples go to the real and imaginary parts in turn.
-HWY_INLINE void take_frames(const Transform::Spectrum& spectrum, const float* in, std::size_t size,
+HWY_INLINE void take_frames(const Spectrum& spectrum, const float* in, std::size_t size,
                             Bins* out) {
   const std::size_t window = spectrum.window.size();
   const std::size_t hop = spectrum.hop;
@@ -140,7 +140,7 @@ HWY_INLINE void squared_magnitudes(const Fourier& fourier, const Bins* bins, Flo
   }
 }
 
-void mel_frames_impl(const Transform::Spectrum& spectrum, const Fourier& fourier, const float* in,
+void mel_frames_impl(const Spectrum& spectrum, const Fourier& fourier, const float* in,
                      std::size_t frames, float* scratch, float* out) {
   auto* bins = reinterpret_cast<Bins*>(scratch);
   Bins* spare = bins + fourier.size + 1;
@@ -202,7 +202,7 @@ void filter_by_phase(const Polyphase& filter, const float* in, std::size_t first
 }
 
 HWY_EXPORT(mel_frames_impl);
-void mel_frames(const Transform::Spectrum& spectrum, const Fourier& fourier, const float* in,
+void mel_frames(const Spectrum& spectrum, const Fourier& fourier, const float* in,
                 std::size_t frames, float* scratch, float* out) {
   HWY_DYNAMIC_DISPATCH(mel_frames_impl)(spectrum, fourier, in, frames, scratch, out);
 }

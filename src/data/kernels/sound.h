@@ -3,8 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-
-#include "data/transforms/transform.h"
+#include <vector>
 
 namespace stoker::data {
 
@@ -23,6 +22,23 @@ struct Polyphase {
 void filter_by_phase(const Polyphase& filter, const float* in, std::size_t first, std::size_t count,
                      float* out);
 
+// A triangle of a mel filter bank: its weights, for the frequency bins from `first` on.
+struct MelBand {
+  int first = 0;
+  std::vector<float> weights;
+};
+
+struct Spectrum {
+  int rate = 0;
+  int hop = 0;
+  int pad = 0;
+  bool is_centred = false;
+  bool reflects = false;
+  double power = 2;
+  std::vector<float> window;  // As long as the FFT.
+  std::vector<MelBand> bands;
+};
+
 // A complex FFT of `size`, which is half of the window where that is even.
 struct Fourier {
   std::size_t size = 0;
@@ -34,7 +50,7 @@ struct Fourier {
 };
 
 // Writes a row of `frames` for each band. `in` must last for a whole number of kSoundLanes frames.
-void mel_frames(const Transform::Spectrum& spectrum, const Fourier& fourier, const float* in,
+void mel_frames(const Spectrum& spectrum, const Fourier& fourier, const float* in,
                 std::size_t frames, float* scratch, float* out);
 
 // `multiplier` times the logarithm. It works on up to Arena::kSlack bytes past the end.

@@ -47,7 +47,7 @@ Signal resampled(const Signal& in, const SignalStep& step, const SignalStep& wan
 }
 
 Signal mel_spectrogram(const Signal& in, const SignalStep& step, Arena& arena) {
-  const Transform::Spectrum& spectrum = step.transform->spectrum;
+  const Spectrum& spectrum = step.transform->spectrum;
   const Fourier& fourier = fourier_for(spectrum.window.size());
   const std::ptrdiff_t margin = spectrum.is_centred ? spectrum.window.size() / 2 : 0;
   const std::size_t length = in.length + std::size_t{2} * spectrum.pad;
@@ -71,8 +71,8 @@ Signal mel_spectrogram(const Signal& in, const SignalStep& step, Arena& arena) {
 void in_decibels(const Signal& signal, const Transform& transform) {
   const std::span values(signal.data, signal.rows * signal.length);
   to_decibels(values.data(), values.size(), transform.factor);
-  if (transform.spectrum.top_db < 0 || values.empty()) return;
-  const float floor = *std::ranges::max_element(values) - transform.spectrum.top_db;
+  if (transform.top_db < 0 || values.empty()) return;
+  const float floor = *std::ranges::max_element(values) - transform.top_db;
   for (float& value : values) value = std::max(value, floor);
 }
 

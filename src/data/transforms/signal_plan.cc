@@ -33,7 +33,7 @@ SignalStep plan_resampling(const Transform& transform, const SignalShape& signal
 }
 
 SignalStep plan_spectrogram(const Transform& transform, const SignalShape& signal) {
-  const Transform::Spectrum& spectrum = transform.spectrum;
+  const Spectrum& spectrum = transform.spectrum;
   if (signal.sample_rate != 0 && std::cmp_not_equal(signal.sample_rate, spectrum.rate))
     fail("is at {0} Hz, and MelSpectrogram expects {1}; put Resample({1}) before it",
          signal.sample_rate, spectrum.rate);
@@ -58,7 +58,7 @@ SignalStep plan_mask(const Transform& transform, Random random, const SignalShap
     fail("is no spectrogram; put MelSpectrogram before {}", transform.name);
   const double size =
       signal.shape.sizes[signal.shape.rank - (transform.op == Transform::Op::TimeMasking ? 1 : 2)];
-  double longest = transform.spectrum.longest_mask;
+  double longest = transform.longest_mask;
   if (transform.probability < 1)
     longest = std::min(longest, std::floor(size * transform.probability));
   const double length = random.between(0, longest);

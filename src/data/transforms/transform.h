@@ -5,15 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "data/kernels/sound.h"
+
 namespace stoker::data {
 
 enum class Interpolation { Nearest, Bilinear, Bicubic };
-
-// A triangle of a mel filter bank: its weights, for the frequency bins from `first` on.
-struct MelBand {
-  int first = 0;
-  std::vector<float> weights;
-};
 
 // As python/stoker/transforms describes them, and with the values that it has checked.
 struct Transform {
@@ -63,19 +59,6 @@ struct Transform {
     auto operator<=>(const Resampling&) const = default;
   };
 
-  struct Spectrum {
-    int rate = 0;
-    int hop = 0;
-    int pad = 0;
-    bool is_centred = false;
-    bool reflects = false;
-    double power = 2;
-    std::vector<float> window;  // As long as the FFT.
-    std::vector<MelBand> bands;
-    double top_db = -1;  // Negative for no floor.
-    int longest_mask = 0;
-  };
-
   Op op = Op::ToFloat;
   std::string name;
   std::vector<int> size;  // One number, or height and width.
@@ -95,6 +78,8 @@ struct Transform {
   Augmenting augmenting;
   Resampling resampling;
   Spectrum spectrum;
+  double top_db = -1;  // Negative for no floor.
+  int longest_mask = 0;
 
   int height() const { return size.front(); }
   int width() const { return size.back(); }
