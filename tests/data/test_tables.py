@@ -162,6 +162,25 @@ def test_coco_gives_what_pycocotools_gives(tmp_path):
     )
 
 
+@pytest.mark.parametrize("spelt", [str, float])
+def test_coco_ids_as_other_tools_spell_them(tmp_path, spelt):
+    photo(0).save(tmp_path / "a.png")
+    mark = {
+        "image_id": spelt(5),
+        "category_id": spelt(2),
+        "bbox": [1, 2, 3, 4],
+        "iscrowd": spelt(1),
+    }
+    content = {
+        "images": [{"id": 5, "file_name": "a.png"}],
+        "annotations": [mark],
+        "categories": [{"id": spelt(2), "name": "cat"}],
+    }
+    (tmp_path / "a.json").write_text(json.dumps(content))
+    (got,) = items(tmp_path / "a.json")
+    assert (got["image_id"], got["labels"].tolist(), got["iscrowd"].tolist()) == (5, [2], [True])
+
+
 @pytest.mark.parametrize("options", [{"lossless": True}, {"quality": 70}])
 @pytest.mark.parametrize("mode", ["RGB", "RGBA"])
 def test_webp_is_decoded_as_pillow_does(tmp_path, options, mode):

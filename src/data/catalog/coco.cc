@@ -8,6 +8,7 @@
 #include "data/catalog/listed_files.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
+#include "data/common/lists.h"
 
 namespace stoker::data {
 namespace {
@@ -23,9 +24,18 @@ Wanted member_of(dom::element object, const char* name, const char* what) {
   return value;
 }
 
-// Some tools write ids as text.
+// Some tools write 7 as "7" or 7.0.
 std::string id_of(dom::element object, const char* name, const char* what) {
-  return simdjson::minify(member_of<dom::element>(object, name, what));
+  const auto id = member_of<dom::element>(object, name, what);
+  if (std::string_view text; id.get(text) == simdjson::SUCCESS) return std::string(text);
+  const std::string number = simdjson::minify(id);
+  return number.ends_with(".0") ? number.substr(0, number.size() - 2) : number;
+}
+
+std::int64_t number_of(dom::element object, const char* name, const char* what) {
+  const auto number = parse_integer<std::int64_t>(id_of(object, name, what));
+  if (!number) fail("the \"{}\" of {} is not a whole number", name, what);
+  return *number;
 }
 
 struct Objects {
@@ -47,11 +57,10 @@ void add_annotation(dom::element annotation, Objects& objects) {
   if (box.size() != 4) fail("an annotation's \"bbox\" is not four numbers");
   for (const double corner : {box[0], box[1], box[0] + box[2], box[1] + box[3]})
     objects.boxes += bytes_of(static_cast<float>(corner));
-  objects.labels += bytes_of(member_of<std::int64_t>(annotation, "category_id", "an annotation"));
-  dom::element crowd;
-  const bool has_crowd = annotation["iscrowd"].get(crowd) == simdjson::SUCCESS;
+  objects.labels += bytes_of(number_of(annotation, "category_id", "an annotation"));
+  const bool has_crowd = annotation["iscrowd"].error() == simdjson::SUCCESS;
   objects.crowds += static_cast<char>(
-      has_crowd && (simdjson::minify(crowd) == "1" || simdjson::minify(crowd) == "true"));
+      has_crowd && is_one_of(id_of(annotation, "iscrowd", "an annotation"), {"1", "true"}));
 }
 
 std::vector<std::string> category_names(dom::element root) {
@@ -59,7 +68,7 @@ std::vector<std::string> category_names(dom::element root) {
   dom::array categories;
   if (root["categories"].get(categories) != simdjson::SUCCESS) return names;
   for (const dom::element category : categories) {
-    const auto id = member_of<std::int64_t>(category, "id", "a category");
+    const auto id = number_of(category, "id", "a category");
     if (id < 0 || id > kMostNamedCategories) return {};
     names.resize(std::max<std::size_t>(names.size(), id + 1));
     names[id] = member_of<std::string_view>(category, "name", "a category");
