@@ -36,6 +36,7 @@ def run(work, command, *options):
     return done, work.report()
 
 
+@pytest.mark.slow
 def test_a_sound_job_has_no_fault_and_is_bit_identical_at_three_ranks(work):
     done, report = run(work, torchrun(ranks=3), "--collective-timeout", "77")
     assert (

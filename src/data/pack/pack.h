@@ -25,7 +25,7 @@ class Pack {
   Pack& operator=(const Pack&) = delete;
 
   const std::string& path() const { return path_; }
-  bool is_remote() const { return is_url(path_); }
+  bool is_remote() const { return is_remote_; }
   const Description& description() const { return description_; }
   std::uint64_t first_sample(std::size_t shard) const { return starts_[shard]; }
   Place locate(std::uint64_t sample) const;
@@ -38,6 +38,7 @@ class Pack {
   std::unique_ptr<Shard> open(std::size_t number) const;
 
   std::string path_;
+  bool is_remote_ = is_url(path_);
   std::shared_ptr<Store> store_;
   Description description_;
   std::vector<std::uint32_t> starts_;

@@ -105,8 +105,8 @@ Store::Services& Store::services() const {
 }
 
 bool is_url(std::string_view path) {
-  static const Pattern scheme(R"(^[a-z][a-z0-9+]*://)");
-  return scheme.found_in(path);
+  const std::size_t end = path.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+");
+  return end > 0 && end != std::string_view::npos && path.substr(end).starts_with("://");
 }
 
 std::vector<std::string> expand_pattern(const std::string& pattern, const Store& store) {
