@@ -4,6 +4,7 @@ A question is a line of JSON: a function's name and its arguments. The answer is
 and its bytes; a negative size is that of an error's text. See src/data/store/helper.h.
 """
 
+import ctypes
 import json
 import os
 import socket
@@ -14,6 +15,7 @@ from typing import Any, BinaryIO
 
 from stoker.helper import objects, parquet
 
+_M_MMAP_THRESHOLD = -3
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "glob": objects.glob,
     "stat": objects.stat,
@@ -47,6 +49,8 @@ def _serve_one(connection: socket.socket, questions: BinaryIO) -> None:
 
 def serve() -> None:
     first, count = map(int, sys.argv[1:])
+    # Otherwise malloc learns to keep large blocks, in each thread's own arena.
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
     connections = [socket.socket(fileno=number) for number in range(first, first + count)]
     streams = [connection.makefile("rb") for connection in connections]
     objects.options.update(json.loads(streams[0].readline() or "{}"))
