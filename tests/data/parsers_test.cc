@@ -64,10 +64,11 @@ TEST(DataParsers, ADamagedNpyFileNeverHasFewerBytesThanItsShape) {
 std::string tar_member(std::string_view name, char type, std::string content) {
   std::string header(kTarBlock, '\0');
   name.copy(header.data(), name.size());
-  fmt::format_to(&header[124], "{:011o}{:13}{:8}{}", content.size(), "", "", "");
+  fmt::format("{:011o}{:13}{:8}{}", content.size(), "", "", "").copy(&header[124], kTarBlock - 124);
   header[135] = '\0';
   header[156] = type;
-  fmt::format_to(&header[148], "{:06o}", std::accumulate(header.begin(), header.end(), 0));
+  fmt::format("{:06o}", std::accumulate(header.begin(), header.end(), 0))
+      .copy(&header[148], kTarBlock - 148);
   content.resize(divide_up(content.size(), kTarBlock) * kTarBlock);
   return header + content;
 }

@@ -64,7 +64,7 @@ void read_archive(std::string_view input) {
     if (size != kTarBlock || into[0] == 0) return;
     std::fill_n(into + kChecksumAt, 8, ' ');
     const auto add = [](unsigned sum, char byte) { return sum + static_cast<std::uint8_t>(byte); };
-    fmt::format_to(into + kChecksumAt, "{:06o}", std::accumulate(into, into + size, 0U, add));
+    fmt::format("{:06o}", std::accumulate(into, into + size, 0U, add)).copy(into + kChecksumAt, 6);
   };
   list_tar(read, [](const TarMember& member) { touch(member.name); });
 }

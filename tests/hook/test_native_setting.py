@@ -99,5 +99,5 @@ def test_run_forecasts_it_and_tune_finds_it(work):
                 learn(model, optimizer, images[:, 0, 0])
     """
     fix = work.diagnose(job, "--stop-after", "4")["findings"][0]["fixes"][0]
-    assert (fix["set"], fix["speedup"]["kind"]) == ({"loader.native": "true"}, "forecast")
+    assert (fix["set"], fix["speedup"]["kind"]) == ({"loader.native": True}, "forecast")
     assert "loader.native" in work.stoker("tune", "--", *work.torch_script(job)).stdout

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from support.traces import KinetoTrace, ranks_with_a_straggler, slow_loading
 
-HOSTILE = '</script><img src="http://localhost:9/x" onerror="document.title=1"><!--'
+HOSTILE = '</script><img src="x" onerror="document.title=1"><!--'
 SLOW_JOB = f"""
 class Slow(Dataset):
     __len__ = lambda self: 240
@@ -66,7 +66,7 @@ def browser():
 
 def slow_run(work):
     work.diagnose(SLOW_JOB)
-    return "run", [HOSTILE, "Flame graphs", "Over time"]
+    return "run", [HOSTILE, "Flame graphs", "The steady state"]
 
 
 def dead_job(work):
