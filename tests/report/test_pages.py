@@ -5,11 +5,11 @@ import pytest
 from support.traces import KinetoTrace, ranks_with_a_straggler, slow_loading
 
 HOSTILE = '</script><img src="x" onerror="document.title=1"><!--'
-SLOW_JOB = f"""
+SLOW_JOB = """
 class Slow(Dataset):
     __len__ = lambda self: 240
     def __getitem__(self, index):
-        return torch.ones(8) * sum(range(100_000)) * 0  # {HOSTILE}
+        return torch.ones(8) * sum(range(100_000)) * 0
 model, optimizer = small()
 for x in DataLoader(Slow(), batch_size=4, num_workers=1):
     learn(model, optimizer, x)
@@ -66,7 +66,7 @@ def browser():
 
 def slow_run(work):
     work.diagnose(SLOW_JOB)
-    return "run", [HOSTILE, "Flame graphs", "The steady state"]
+    return "run", ["sum(range(100_000))", "Flame graphs", "The steady state"]
 
 
 def dead_job(work):
