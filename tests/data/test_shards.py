@@ -1,6 +1,7 @@
 """Tar shards and token files, against the libraries that write them."""
 
 import io
+import os
 import re
 import shlex
 import tarfile
@@ -139,6 +140,17 @@ def test_token_windows(tmp_path, dtype, stride, header):
         stoker.Tokens(tmp_path / "*.bin", dtype, length=33, stride=stride, header_bytes=header), 100
     )
     assert_same(batch["tokens"], np.array(expected, np.int64))
+
+
+@pytest.mark.parametrize("size", [None, 100, 200_000], ids=["removed", "cut", "rewritten"])
+def test_a_token_file_that_changes_while_open_is_an_error(tmp_path, size):
+    path = tmp_path / "a.bin"
+    np.ones(100_000, np.uint16).tofile(path)
+    os.utime(path, (0, 0))
+    loader = batches(stoker.Tokens(path, length=1000), 8)
+    path.unlink() if size is None else path.write_bytes(bytes(size))
+    with pytest.raises(stoker.Error, match=r"a\.bin: has changed"):
+        next(iter(loader))
 
 
 def test_tokens_in_an_npy_file_and_in_a_pack(tmp_path):

@@ -28,7 +28,7 @@ class Records {
   // Starts on a read that will come soon.
   virtual void expect(std::size_t sample, const Selection& selection) const = 0;
   // Before and after a round of reads.
-  virtual void prepare_to_read() const {}
+  virtual void prepare_to_read(std::span<const std::uint32_t> /*samples*/) const {}
   virtual void require_unchanged(std::span<const std::uint32_t> /*samples*/) const {}
   virtual std::string describe(std::size_t sample) const = 0;
   virtual const std::string& file_of(std::size_t sample) const = 0;

@@ -73,7 +73,7 @@ class FilePacker {
     LooseSample sample;
     std::vector<Value> values(files_.fields().size());
     const Catalog& catalog = files_.catalog();
-    if (catalog.records) catalog.records->prepare_to_read();
+    if (catalog.records) catalog.records->prepare_to_read(samples);
     for (const std::uint32_t index : samples) {
       if (has_failed_) return;
       progress_.add(1);

@@ -31,7 +31,7 @@ class FileReader final : public Reader {
             const std::atomic<bool>& stopped) override {
     arena_.reset();
     values_.resize(samples.size() * width_);
-    if (records_ != nullptr) records_->prepare_to_read();
+    if (records_ != nullptr) records_->prepare_to_read(samples);
     if (samples.size() > 1 && (is_slow_to_reach() || disk_.is_being_read())) read_ahead(samples);
     for (std::size_t place = 0; place < samples.size(); ++place) {
       give_up_if(stopped);

@@ -93,14 +93,24 @@ class TokenFiles final : public Records {
   void require_unchanged(std::span<const std::uint32_t> samples) const override {
     std::set<const TokenFile*> read;
     for (const std::uint32_t sample : samples) read.insert(&find(sample).first);
-    char last = 0;
     for (const TokenFile* file : read) {
-      if (file->mapping)
-        about(file->object->name, [&] { file->object->read(file->object->size - 1, 1, &last); });
+      if (file->mapping) about(file->object->name, [&] { require_same_file(*file->object); });
     }
   }
 
-  void prepare_to_read() const override { Mapping::guard(); }
+  // Windows lie far apart, so each is a miss of the cache. Asked for together, the misses overlap.
+  void prepare_to_read(std::span<const std::uint32_t> samples) const override {
+    constexpr std::size_t kLine = 64;
+    constexpr std::size_t kMost = 2048;
+    constexpr std::size_t kWindowsInCache = 128;
+    Mapping::guard();
+    for (const std::uint32_t sample : samples.first(std::min(samples.size(), kWindowsInCache))) {
+      const auto [file, offset] = find(sample);
+      const std::size_t size = file.mapping ? std::min(kMost, width_ * windows_.length) : 0;
+      for (std::size_t at = 0; at < size; at += kLine)
+        __builtin_prefetch(file.mapping->data() + offset + at, 0, 2);
+    }
+  }
 
   void expect(std::size_t sample, const Selection& /*selection*/) const override {
     const auto [file, offset] = find(sample);

@@ -10,11 +10,14 @@
 namespace stoker::data {
 namespace {
 
-std::string version_of(const InputFile& file) {
-  struct stat status {};
-  fstat(file.fd(), &status);
+std::string version_of(const struct stat& status) {
   return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
                      status.st_mtim.tv_nsec);
+}
+
+void require_version(const Object& file, const struct stat& status) {
+  if (version_of(status) != file.version)
+    fail("has changed since it was opened; make the Loader again");
 }
 
 // Opened for each read, since there may be more shards than descriptors.
@@ -27,7 +30,7 @@ class LocalObject final : public Object {
     path = resolved_path(given);
     name = given;
     size = file.size();
-    version = version_of(file);
+    version = version_of(status);
     identity = checksum(path + version + std::string(bytes_of(status.st_ctim)));
   }
 
@@ -35,7 +38,9 @@ class LocalObject final : public Object {
     const InputFile file(path);
     if (count > file.size() || offset > file.size() - count) fail("is cut short");
     file.read(offset, count, into);
-    if (version_of(file) != version) fail("has changed since it was opened; make the Loader again");
+    struct stat status {};
+    fstat(file.fd(), &status);
+    require_version(*this, status);
   }
 
   void expect(std::uint64_t offset, std::size_t count, Access /*access*/) const override {
@@ -50,6 +55,12 @@ class LocalObject final : public Object {
 std::shared_ptr<const Object> open_object(const std::string& path,
                                           const std::shared_ptr<Store>& store) {
   return is_url(path) ? open_remote_object(path, store) : std::make_shared<LocalObject>(path);
+}
+
+void require_same_file(const Object& file) {
+  struct stat status {};
+  stat(file.path.c_str(), &status);
+  require_version(file, status);
 }
 
 }  // namespace stoker::data

@@ -32,6 +32,8 @@ std::shared_ptr<const Object> open_object(const std::string& path,
                                           const std::shared_ptr<Store>& store);
 std::shared_ptr<const Object> open_remote_object(const std::string& url,
                                                  const std::shared_ptr<Store>& store);
+// The check that a read makes, for a local file that is read through a mapping instead.
+void require_same_file(const Object& file);
 
 // What a gzip file inflates to. Its size is unknown. Reading on is cheap, and going back past what
 // memory holds means starting again.
