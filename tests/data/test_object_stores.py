@@ -1,12 +1,15 @@
 """Packs and shards from a web server that misbehaves and, among the slow tests, from MinIO."""
 
+import http.client
 import http.server
 import itertools
 import re
 import shutil
+import socket
 import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -205,3 +208,45 @@ def test_s3_with_latency_and_dropped_connections(tmp_path, numbered_pack, monkey
             list(opened)
         with pytest.raises(stoker.Error, match="access is refused"):
             items("s3://data/a.pack", storage_options={"endpoint_url": url, "anon": True})
+
+
+@pytest.fixture
+def google_bucket(monkeypatch):
+    """In an emulator on loopback. Gives a function that uploads a file."""
+    from gcp_storage_emulator.server import create_server
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{port}")
+    # Otherwise gcsfs asks about the bucket over gRPC, which the emulator does not speak.
+    monkeypatch.setenv("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
+
+    def upload(path, name):
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        target = f"/upload/storage/v1/b/data/o?uploadType=media&name={name}"
+        connection.request("POST", target, path.read_bytes(), {"Content-Type": "application/x-raw"})
+        assert connection.getresponse().status == 200
+
+    with create_server("127.0.0.1", port, in_memory=True, default_bucket="data"):
+        yield upload
+
+
+@pytest.mark.slow
+def test_googles_store_through_an_emulator(tmp_path, numbered_pack, google_bucket):
+    pattern = write_shards(tmp_path / "up", 60, 20)
+    shutil.copytree(numbered_pack, tmp_path / "up" / "a.pack")
+    for path in filter(Path.is_file, (tmp_path / "up").rglob("*")):
+        google_bucket(path, path.relative_to(tmp_path / "up"))
+    options = {"cache": tmp_path / "cache", "storage_options": {"token": "anon"}}
+    assert rows_in(batches("gs://data/a.pack", 50, shuffle=True, **options)) == rows_in(
+        batches(numbered_pack, 50, shuffle=True)
+    )
+    np.testing.assert_equal(items("gs://data/part-*.tar", **options), items(pattern))
+    opened = batches(
+        "gs://data/part-*.tar", 8, shuffle=True, **options, cache_bytes=1, buffer_bytes=1
+    )
+    google_bucket(tmp_path / "up" / "part-001.tar", "part-000.tar")
+    with pytest.raises(stoker.Error, match=r"part-000\.tar.*has changed"):
+        list(opened)
+    with pytest.raises(stoker.Error, match="does not exist"):
+        items("gs://data/b.tar", **options)
