@@ -35,12 +35,16 @@ CASES = {
     "speech": dict.fromkeys(("slow-item", "straggler")),
     "launch": dict.fromkeys(("too-few-workers", "slow-item")),
     "hydra_train": dict.fromkeys(("too-few-workers", "slow-item")),
+    "s3_ckpt": {"too-few-workers": "dl = DataLoader("},
+    "monai_volumes": {"slow-item": None},
+    "hf_transform": {"slow-item": "set_transform("},
 }
 COMMANDS = {
     "own_batch_sampler": [sys.executable, *TWO_RANKS, "own_batch_sampler.py"],
     "speech": [sys.executable, *TWO_RANKS, "speech.py"],
     "nb": [sys.executable, "nb.py", "3", "6"],
     "launch": ["bash", "launch.sh"],
+    "s3_ckpt": ["bash", "-c", "python s3_mock.py & python s3_ckpt.py; kill $!"],
 }
 
 

@@ -63,8 +63,11 @@ Course read_course(const model::Run& run, const model::Process& process) {
                         : read_memory_in_detail(run, process, course);
   for (const model::Note* note : process.notes_on("allocated"))
     course.device.push_back({note->time, 1.0 * note->integer("bytes").value_or(0)});
-  for (const model::Note* note : process.notes_on("batch_bytes"))
-    course.batches.push_back({note->time, 1.0 * note->integer("bytes").value_or(0)});
+  for (const model::Note* note : process.notes_on("batch_bytes")) {
+    // A batch in which the hook found no arrays has an unknown size.
+    if (const std::int64_t bytes = note->integer("bytes").value_or(0); bytes > 0)
+      course.batches.push_back({note->time, 1.0 * bytes});
+  }
   return course;
 }
 

@@ -1,4 +1,4 @@
-"""Reads the tensors in a batch. Only built-in containers are opened, so no user's code runs."""
+"""Reads the tensors in a batch, through built-in containers alone, so that no user's code runs."""
 
 from __future__ import annotations
 
@@ -15,7 +15,14 @@ _MOST_LEAVES = 1000
 as_plain_tensors = torch._C.DisableTorchFunction
 
 
-def tensors_in(batch: Any) -> list[tuple[str, Any]]:
+def _attributes_of(value: Any) -> Any:
+    try:
+        return object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return None
+
+
+def tensors_in(batch: Any, opens_objects: bool = False) -> list[tuple[str, Any]]:
     pending, tensors = deque([("", batch)]), []
     for _ in range(_MOST_LEAVES):
         if not pending:
@@ -31,6 +38,8 @@ def tensors_in(batch: Any) -> list[tuple[str, Any]]:
             pending += ((name, each) for each in tuple.__getitem__(value, slice(_MOST_LEAVES)))
         elif type(value) is list:
             pending += ((name, each) for each in value[:_MOST_LEAVES])
+        elif opens_objects and not callable(value) and (attributes := _attributes_of(value)):
+            pending.append((name, attributes))
     return tensors
 
 
@@ -49,18 +58,23 @@ def nested_column(dataset: Any, tensors: list[tuple[str, Any]]) -> dict[str, Any
 
 
 def is_dense(tensor: Any) -> bool:
-    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    """Call it within `as_plain_tensors`. A subclass that dispatches by itself may hold no data."""
+    kind = type(tensor)
+    if not issubclass(kind, torch.Tensor):
+        return False
+    is_plain = kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__
     return is_plain and tensor.layout is torch.strided and not tensor.is_nested
 
 
 def _view(tensor: Any, numpy: Any) -> Any:
     """Not `tensor.numpy()`, after which the tensor could no longer be resized."""
-    size = tensor.element_size()
+    base = torch.Tensor  # A subclass may claim a shape that its memory does not have.
+    size = base.element_size(tensor)
     interface = {
         "version": 3,
-        "data": (tensor.data_ptr(), True),
-        "shape": tuple(tensor.shape),
-        "strides": tuple(size * each for each in tensor.stride()),
+        "data": (base.data_ptr(tensor), True),
+        "shape": tuple(base.size(tensor)),
+        "strides": tuple(size * each for each in base.stride(tensor)),
         "typestr": f"<f{size}" if tensor.is_floating_point() and size > 1 else f"<i{size}",
     }
     return numpy.asarray(SimpleNamespace(__array_interface__=interface))

@@ -60,9 +60,9 @@ def _users_variables() -> list[tuple[str, Any]]:
     return variables
 
 
-def _weigh(item: Any) -> tuple[int, bool]:
+def _weigh(item: Any, opens_objects: bool = False) -> tuple[int, bool]:
     """Its bytes, and whether it holds an autograd graph."""
-    tensors = [each for _, each in tensors_in(item) if is_dense(each)]
+    tensors = [each for _, each in tensors_in(item, opens_objects) if is_dense(each)]
     parts = [item, *(item[:_MOST_MEMBERS] if type(item) in (list, tuple) else ())]
     size = sum(
         each.nbytes
@@ -146,7 +146,7 @@ class Keepers:
         """Steps and memory may grow only because the batches do."""
         self.wants_batch = False
         with as_plain_tensors():
-            channel.note("batch_bytes", bytes=_weigh(batch)[0])
+            channel.note("batch_bytes", bytes=_weigh(batch, opens_objects=True)[0])
 
     def _compare(self) -> None:
         before = self._holdings

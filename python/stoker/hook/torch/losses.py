@@ -10,7 +10,7 @@ from typing import Any
 from ..core.channel import channel
 from ..core.imports import when_imported
 from ..core.options import options
-from .batches import is_dense
+from .batches import as_plain_tensors, is_dense
 from .wrapping import torch
 
 _MOST_LOSSES = 400
@@ -24,10 +24,11 @@ class Losses:
 
     def add(self, outputs: Any) -> None:
         loss = outputs[0] if isinstance(outputs, (tuple, list)) and outputs else outputs
-        if not is_dense(loss) or loss.numel() != 1 or loss.is_meta or loss.is_complex():
-            return
-        copy = loss.detach().to("cpu", non_blocking=loss.is_cuda, copy=True)
-        event = torch.cuda.current_stream(loss.device).record_event() if loss.is_cuda else None
+        with as_plain_tensors():
+            if not is_dense(loss) or loss.numel() != 1 or loss.is_meta or loss.is_complex():
+                return
+            copy = torch.detach(loss).to("cpu", non_blocking=loss.is_cuda, copy=True)
+            event = torch.cuda.current_stream(loss.device).record_event() if loss.is_cuda else None
         self._pending.append((copy, event))
         while self._pending and (self._pending[0][1] is None or self._pending[0][1].query()):
             channel.note("loss", value=self._pending.popleft()[0].item())

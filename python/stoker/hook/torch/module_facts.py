@@ -60,9 +60,11 @@ class ModuleFacts:
             self._see_batch(module, inputs, place)
         if isinstance(module, (torch.nn.Conv2d, torch.nn.ConvTranspose2d)):
             operands = [module._parameters.get("weight"), *inputs[0][:1]]
-            self._convolutions[any(map(_is_channels_last, operands))] += 1
+            with as_plain_tensors():
+                self._convolutions[any(map(_is_channels_last, operands))] += 1
         elif isinstance(module, (torch.nn.Embedding, torch.nn.EmbeddingBag)):
-            self._see_lookup(module, name, inputs, place)
+            with as_plain_tensors():
+                self._see_lookup(module, name, inputs, place)
         return name
 
     def enter_checkpoint(self, call: int, place: Place) -> None:
