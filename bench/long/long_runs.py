@@ -73,7 +73,9 @@ def watch_recorder(job, seconds, readings):
 
 def week(options):
     writer = BENCH.parent / "build" / "dev" / "write_week"
-    subprocess.run([writer, "week.stoker", str(options.ranks), options.fault], check=True)
+    for name, days in (("day.stoker", "1"), ("week.stoker", "7")):
+        print(name, end=": ", flush=True)
+        subprocess.run([writer, name, str(options.ranks), options.fault, days], check=True)
     runs = sorted(measure([STOKER, "report", "week.stoker"]) for _ in range(3))
     print(runs[0][2].decode())
     print(f"the file has {os.path.getsize('week.stoker') / 1e6:.0f} MB (goal 1,000)")
