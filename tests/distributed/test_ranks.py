@@ -154,10 +154,11 @@ node 0 left "$@"; wait
 
 
 # On a slow machine even the fast link takes 10 ms, which only a long step makes harmless.
+# The slow link's allowance builds up during a step, and at 1 Mbit that covers its gradients.
 @slow
 @pytest.mark.parametrize(
     ("rate", "planted", "expected"),
-    [("10gbit", "heavy", []), ("1mbit", "", ["communication-bound"])],
+    [("10gbit", "heavy", []), ("500kbit", "", ["communication-bound"])],
 )
 def test_two_nodes_in_two_network_namespaces_give_one_report(work, rate, planted, expected):
     isolated = ["unshare", "--map-root-user", "--net"]
