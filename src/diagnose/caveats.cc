@@ -50,8 +50,7 @@ void add_warnings(const Facts& facts, const Run& run, const Process& trainer, No
       trace != nullptr && trace->text("state") != "taken")
     warnings.emplace_back(Notice::NoTraceTaken, trace->text("why").empty(), trace->text("why"));
   if (auto slowdown = rules::slowdown(facts)) warnings.push_back(std::move(slowdown->notice));
-  if (const auto sizes = rules::growth_of_batches(facts))
-    warnings.emplace_back(Notice::BatchesGrow, Bytes{sizes->first}, Bytes{sizes->second});
+  if (auto growth = rules::growth_of_batches(facts)) warnings.push_back(std::move(*growth));
   if (const Span* once = facts.collection_owed_to_start_up();
       once != nullptr && once->length() >= threshold::kWorthANote * facts.steady.window.length())
     warnings.emplace_back(Notice::StartUpCollection, Ms{to_ms(once->length())},

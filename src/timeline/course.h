@@ -21,6 +21,7 @@ struct Keeper {
   bool holds_graphs = false;
   bool may_be_cache = false;         // It is the data set's, and is looked up by key.
   std::optional<double> most_bytes;  // If it has a bound.
+  double bytes_per_s = 0;            // On the host, if it still grew when the hook last looked.
 };
 
 // A recorded trainer's life, from its launch to its end.
@@ -37,6 +38,7 @@ struct Course {
   MemoryTrack workers;  // What they have gained since they started.
   MemoryTrack device;
   MemoryTrack batches;          // The size of one, now and then.
+  MemoryTrack activations;      // The usual size of one, in elements.
   std::vector<Keeper> keepers;  // The likeliest first.
 };
 

@@ -23,6 +23,7 @@ enum class Notice {
   WithMoreWorkers,
   Slowdown,
   BatchesGrow,
+  ActivationsGrow,
   HookFailedLater,
   NoRecentStep,
   NoTraceTaken,

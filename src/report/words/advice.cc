@@ -210,9 +210,10 @@ constexpr Words<Advice> kAdvice[] = {
      "graph that is never detached, and bound it."},
     {Advice::SeedInWorkers,
      "Seed it in each worker: give the loader worker_init_fn=reseed."
-     "\ndef reseed(_):\n    import sys, torch\n    info = torch.utils.data.get_worker_info()\n    "
-     "seed = info.seed % 2**32"
-     "<\n    generator = {}\n    generator{.bit_generator.state = "
+     "\ndef reseed(_):\n    import random, sys, torch\n    info = "
+     "torch.utils.data.get_worker_info()\n    "
+     "seeds = random.Random(info.seed)"
+     "<\n    generator, seed = {}, seeds.getrandbits(32)\n    generator{.bit_generator.state = "
      "type(generator.bit_generator)(seed).state|.manual_seed(seed)|.seed(seed)}>"},
     {Advice::SeedByWorker,
      "{Do not seed it, or the loader's generator, alike for each epoch|Take that seed out of "

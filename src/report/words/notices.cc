@@ -32,6 +32,9 @@ constexpr Words<Notice> kNotices[] = {
      "figures {are from after that|average both}"},
     {Notice::BatchesGrow,
      "batches grew from {} to {}, as they do when sorted by length, so later steps will differ"},
+    {Notice::ActivationsGrow,
+     "the model's tensors grew from about {} to {} elements, as they do when its inputs get "
+     "longer, so later steps will differ"},
     {Notice::HookFailedLater, "Stoker's hook failed, so later steps are missing: {}"},
     {Notice::NoRecentStep, "no step ended in the last {}, which these figures leave out"},
     {Notice::NoTraceTaken, "no trace was taken: {|the job had too few steps}{}"},

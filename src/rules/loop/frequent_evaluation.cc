@@ -27,6 +27,23 @@ std::optional<Location> line_that_evaluates(const Facts& facts) {
   return facts.program.locate(*largest_first(lines).front().first);
 }
 
+// One that only its function's name gives away has no bounds, so the steps with any are counted.
+double count_evaluations(const Facts& facts) {
+  std::set<StackId> named;
+  for (const Charge& charge : facts.ledger.charges()) {
+    if (charge.work == Work::Evaluation) named.insert(charge.stack);
+  }
+  std::set<std::ptrdiff_t> steps;
+  for (const Sample* sample : facts.steady_samples()) {
+    if (named.contains(sample->stack) && !facts.steps.evaluation.contains(sample->time))
+      steps.insert(std::ranges::upper_bound(facts.steps.ends, sample->time) -
+                   facts.steps.ends.begin());
+  }
+  const bool is_part_of_step = steps.size() > threshold::kMostly * facts.steady.steps;
+  return facts.steps.evaluation.within(IntervalSet({facts.steady.window})).parts().size() +
+         (is_part_of_step ? 0 : steps.size());
+}
+
 }  // namespace
 
 // Evaluation is wanted work, so once an epoch it is no problem; but no other fix can beat it.
@@ -34,8 +51,7 @@ MaybeClaim frequent_evaluation(const Facts& facts) {
   const double ms = facts.ledger.by_bucket(&Charge::ms)[Bucket::Evaluation];
   if (ms <= threshold::kMostly * facts.step_ms) return std::nullopt;
   Claim claim(Cause::FrequentEvaluation);
-  const double times =
-      facts.steps.evaluation.within(IntervalSet({facts.steady.window})).parts().size();
+  const double times = count_evaluations(facts);
   const double epochs = ratio(facts.steady.steps, steps_per_epoch(facts).value_or(0));
   const bool is_frequent = times > 1 + threshold::kEvaluationsOfAnEpoch * epochs;
   claim.impact = is_frequent ? Impact::Slowdown : Impact::Note;

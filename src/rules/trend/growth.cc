@@ -34,10 +34,23 @@ std::optional<Growth> steady_rise(Readings floor, double least_bytes) {
   return Growth{time, bytes, ratio(2 * gain_in(1, 2), to_seconds(time.length()))};
 }
 
+std::optional<std::pair<double, double>> rise_of(Readings sizes) {
+  if (sizes.size() < threshold::kFewestMemoryReadings) return std::nullopt;
+  const auto usual = [](Readings some, double fraction) {
+    std::vector<double> bytes;
+    for (const timeline::MemoryReading& each : some) bytes.push_back(each.bytes);
+    return quantile(std::move(bytes), fraction);
+  };
+  const Readings early = sizes.first(sizes.size() / 3);
+  const Readings late = sizes.last(sizes.size() / 3);
+  if (usual(late, 0.25) < threshold::kStepGrowth * usual(early, 0.75)) return std::nullopt;
+  return {{usual(early, 0.5), usual(late, 0.5)}};
+}
+
 }  // namespace
 
 std::optional<Growth> growth_in(const timeline::MemoryTrack& track, const Facts& facts,
-                                double least_bytes) {
+                                double least_bytes, double known_bytes_per_s) {
   const Interval window{facts.course.summaries.empty() ? facts.steady.window.start : 0,
                         facts.steps.ends.back()};
   timeline::MemoryTrack readings;
@@ -61,21 +74,22 @@ std::optional<Growth> growth_in(const timeline::MemoryTrack& track, const Facts&
         growth->time.length() >= threshold::kShortestTrend)
       return growth;
   }
-  return std::nullopt;
+  // What is kept may fill the heap's holes, so that the heap itself grows only in fits.
+  if (floor.empty()) return std::nullopt;
+  const Growth whole{{floor.front().time, floor.back().time},
+                     floor.back().bytes - floor.front().bytes,
+                     known_bytes_per_s};
+  if (std::min(whole.bytes, known_bytes_per_s * to_seconds(whole.time.length())) < least_bytes)
+    return std::nullopt;
+  return whole;
 }
 
-std::optional<std::pair<double, double>> growth_of_batches(const Facts& facts) {
-  const Readings sizes = facts.course.batches;
-  if (sizes.size() < threshold::kFewestMemoryReadings) return std::nullopt;
-  const auto usual = [](Readings some, double fraction) {
-    std::vector<double> bytes;
-    for (const timeline::MemoryReading& each : some) bytes.push_back(each.bytes);
-    return quantile(std::move(bytes), fraction);
-  };
-  const Readings early = sizes.first(sizes.size() / 3);
-  const Readings late = sizes.last(sizes.size() / 3);
-  if (usual(late, 0.25) < threshold::kStepGrowth * usual(early, 0.75)) return std::nullopt;
-  return {{usual(early, 0.5), usual(late, 0.5)}};
+std::optional<Observation<Notice>> growth_of_batches(const Facts& facts) {
+  if (const auto bytes = rise_of(facts.course.batches))
+    return {{Notice::BatchesGrow, Bytes{bytes->first}, Bytes{bytes->second}}};
+  if (const auto elements = rise_of(facts.course.activations))
+    return {{Notice::ActivationsGrow, std::round(elements->first), std::round(elements->second)}};
+  return std::nullopt;
 }
 
 }  // namespace stoker::rules

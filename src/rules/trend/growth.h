@@ -13,9 +13,10 @@ struct Growth {
 };
 
 std::optional<Growth> growth_in(const timeline::MemoryTrack& track, const Facts& facts,
-                                double least_bytes = threshold::kMemoryGrowthBytes);
+                                double least_bytes = threshold::kMemoryGrowthBytes,
+                                double known_bytes_per_s = 0);
 
-// The sizes of an early batch and a late one, if they grow, as they do when sorted by length.
-std::optional<std::pair<double, double>> growth_of_batches(const Facts& facts);
+// Says so if they grow, as they do when sorted by length: in the loader, or else in the model.
+std::optional<Observation<Notice>> growth_of_batches(const Facts& facts);
 
 }  // namespace stoker::rules

@@ -40,7 +40,8 @@ std::optional<Growth> unbounded_growth_in(const timeline::MemoryTrack& track,
   const timeline::Keeper& keeper = facts.course.keepers.front();
   if (keeper.most_bytes && keeper.most_bytes < free_bytes) return std::nullopt;
   return growth_in(track, facts,
-                   keeper.may_be_cache ? threshold::kMemoryGrowthBytes : threshold::kKeptBytes);
+                   keeper.may_be_cache ? threshold::kMemoryGrowthBytes : threshold::kKeptBytes,
+                   &track == &facts.course.trainer ? keeper.bytes_per_s : 0);
 }
 
 // An array that was made whole, such as a replay buffer, becomes resident as it is written.
@@ -77,8 +78,11 @@ void doubt_as_cache(Claim& claim) {
 
 // Of the lines that add to it, one that ran in the loop.
 std::optional<Location> where_it_grows(const timeline::Keeper& keeper, const Facts& facts) {
-  const std::vector<Frame> lines = facts.program.lines_with(
-      [&](const Name& name) { return attribution::what_grows_by(name) == keeper.name; });
+  const std::vector<Frame> lines = facts.program.lines_with([&](const Name& name) {
+    const bool calls_it =
+        name.is_called && (name.path == keeper.name || name.path == "self." + keeper.name);
+    return attribution::what_grows_by(name) == keeper.name || (keeper.may_be_cache && calls_it);
+  });
   for (const Frame& line : lines) {
     const auto is_beside = [&](const Charge& each) {
       return std::ranges::any_of(facts.stack_of(each), [&](const Frame* frame) {

@@ -38,12 +38,23 @@ void read_summaries(const model::Process& process, Course& course) {
   }
 }
 
+// Where the hook found nothing to measure, the size is unknown.
+MemoryTrack read_sizes(const std::vector<const model::Note*>& notes, std::string_view field) {
+  MemoryTrack sizes;
+  for (const model::Note* note : notes) {
+    if (const std::int64_t size = note->integer(field).value_or(0); size > 0)
+      sizes.push_back({note->time, 1.0 * size});
+  }
+  return sizes;
+}
+
 std::vector<Keeper> read_keepers(const model::Process& process) {
   std::vector<Keeper> keepers;
   for (const model::Note* note : process.notes_on("keeper")) {
     if (note->integer("place") == 0) keepers.clear();
     keepers.push_back({note->text("name"), note->integer("graphs") == 1,
-                       note->integer("cache") == 1, note->integer("most_bytes")});
+                       note->integer("cache") == 1, note->integer("most_bytes"),
+                       1.0 * note->integer("bytes_per_s").value_or(0)});
   }
   return keepers;
 }
@@ -58,16 +69,13 @@ Course read_course(const model::Run& run, const model::Process& process) {
       .pauses = pauses_of(run, process),
       .is_interactive = !process.notes_on("cell").empty(),
       .usage = process.usage,
+      .batches = read_sizes(process.notes_on("batch_bytes"), "bytes"),
+      .activations = read_sizes(process.notes_on("activation"), "elements"),
       .keepers = read_keepers(process)};
   run.beginning_skipped ? read_summaries(process, course)
                         : read_memory_in_detail(run, process, course);
   for (const model::Note* note : process.notes_on("allocated"))
     course.device.push_back({note->time, 1.0 * note->integer("bytes").value_or(0)});
-  for (const model::Note* note : process.notes_on("batch_bytes")) {
-    // A batch in which the hook found no arrays has an unknown size.
-    if (const std::int64_t bytes = note->integer("bytes").value_or(0); bytes > 0)
-      course.batches.push_back({note->time, 1.0 * bytes});
-  }
   return course;
 }
 

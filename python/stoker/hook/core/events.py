@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     Kind = Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
     Topic = Literal[
+        "activation",
         "allocated",
         "allocations",
         "anomaly_mode",

@@ -12,14 +12,15 @@ from .call_tracer import Context
 
 _MOST_NODES = 30_000
 _MOST_GROUPS = 500
+_NODES_MEASURED = 100
 
 
-def nodes_behind(outputs: Any) -> list[Any]:
+def nodes_behind(outputs: Any, most: int = _MOST_NODES) -> list[Any]:
     """Saved tensors are left alone, since reading one can set off a recomputation."""
     outputs = outputs if isinstance(outputs, (tuple, list)) else [outputs]
     pending = [getattr(each, "grad_fn", None) for each in outputs]
     seen: dict[Any, None] = {}
-    while pending and len(seen) < _MOST_NODES:
+    while pending and len(seen) < most:
         node = pending.pop()
         if node is not None and node not in seen:
             seen[node] = None
@@ -37,6 +38,22 @@ def _output_of(node: Any, index: int = 0) -> tuple[str, tuple[int, ...]]:
         return str(known.dtype), tuple(map(int, known.shape))
     except Exception:
         return "", ()  # It needs no gradient, is nested, or this PyTorch is older than 2.2.
+
+
+def _is_weight(node: Any) -> bool:
+    """A parameter, perhaps cast and transposed."""
+    for _ in range(2):
+        if node is not None and len(node.next_functions) == 1:
+            node = node.next_functions[0][0]
+    return is_parameter(node)
+
+
+def usual_activation(outputs: Any) -> int:
+    """The median number of elements among the last results before the loss, or 0."""
+    nodes = nodes_behind(outputs, _NODES_MEASURED)
+    shapes = (_output_of(node)[1] for node in nodes if not _is_weight(node))
+    sizes = sorted(math.prod(shape) for shape in shapes if shape)
+    return sizes[len(sizes) // 2] if sizes else 0
 
 
 def _text(operand: tuple[str, tuple[int, ...]]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from time import monotonic_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.channel import channel
 from .batches import as_plain_tensors, is_dense, measure_padding, tensors_in
@@ -21,6 +21,14 @@ def fields_of(place: Place) -> dict[str, Any]:
     return dict(zip(("file", "line", "function"), place, strict=False))
 
 
+class _Entry(NamedTuple):
+    """The call that takes the batch."""
+
+    module: int
+    place: Place
+    shapes: list[tuple[int, ...]]
+
+
 class ModuleFacts:
     def __init__(self, roots: list[Any]) -> None:
         self._names: dict[int, str] = {}
@@ -31,8 +39,8 @@ class ModuleFacts:
         self._outermost = self._checkpoint = 0
         self._forward_ns = self._checkpoint_ns = 0
         self._checkpoint_at: Place = ()
-        self._first: tuple[int, Place] | None = None  # The module that takes the batch.
-        self._shapes: list[tuple[int, ...]] = []
+        # By whether it is in training mode, since an evaluation may leave gradients on.
+        self._entries: dict[bool, _Entry] = {}
         self._tokens = 0
         self._convolutions: Counter[bool] = Counter()  # By whether they are channels-last.
         self._tables: dict[int, dict[str, Any]] = {}
@@ -87,10 +95,11 @@ class ModuleFacts:
             shapes = [each.shape for _, each in tensors_in(inputs) if is_dense(each) and each.dim()]
         if not shapes or not (len(module._modules) or len(module._parameters)):
             return
-        self._first = self._first or (id(module), place)
-        if self._first == (id(module), place):
-            self._shapes.append(tuple(shapes[0]))
-            if len(self._shapes) <= _MOST_INPUTS_MEASURED:
+        is_training = bool(vars(module).get("training"))
+        entry = self._entries.setdefault(is_training, _Entry(id(module), place, []))
+        if (entry.module, entry.place) == (id(module), place):
+            entry.shapes.append(tuple(shapes[0]))
+            if len(entry.shapes) <= _MOST_INPUTS_MEASURED:
                 measure_padding(inputs, source="model")
 
     def _see_lookup(self, module: Any, name: str, inputs: Any, place: Place) -> None:
@@ -111,7 +120,7 @@ class ModuleFacts:
         if self._checkpoint_ns:
             percent = 100 * self._checkpoint_ns // max(self._forward_ns, self._checkpoint_ns)
             channel.note("checkpointing", percent=percent, **fields_of(self._checkpoint_at))
-        shapes = self._shapes
+        _, place, shapes = self._entries.get(True) or self._entries.get(False, _Entry(0, (), []))
         return {
             "batches": len(shapes),
             "shapes": len(set(shapes)),
@@ -119,7 +128,7 @@ class ModuleFacts:
             "tokens": self._tokens,
             "channels_first": self._convolutions[False],
             "channels_last": self._convolutions[True],
-            **fields_of(self._first[1] if self._first else ()),
+            **fields_of(place),
         }
 
 

@@ -98,6 +98,8 @@ def _before_backward(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Backward
         window.before_gradient()
     if survey.wanted:
         survey.before_backward(args[0])
+    if keepers.wants_graph:
+        keepers.measure_graph(args[0])
     if losses.wanted:
         losses.add(args[0])
     flags = 0 if survey.tracer else _debug_flags()
