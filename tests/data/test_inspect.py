@@ -2,11 +2,24 @@
 
 import json
 import os
+import shlex
 import subprocess
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import stoker
-from support.data_files import digest, packed, photo, place, refusal, run_data, write_speech
+from support.data_files import (
+    batches,
+    column,
+    digest,
+    packed,
+    photo,
+    place,
+    refusal,
+    run_data,
+    write_speech,
+)
 from support.jobs import STOKER
 
 
@@ -65,3 +78,17 @@ def test_the_text_names_fields_classes_and_one_choice(tmp_path):
 def test_nothing_to_read_is_an_error(tmp_path):
     assert "has no npy" in refusal("inspect", tmp_path)
     assert "No such file" in refusal("inspect", tmp_path / "absent")
+
+
+def test_a_folder_of_another_format_is_named_for_it(tmp_path):
+    (tmp_path / "dataset_info.json").write_text("{}")
+    with pa.ipc.new_stream(tmp_path / "data-0.arrow", pa.schema([("id", pa.int64())])):
+        pass
+    assert "data-0.arrow is an Arrow stream" in refusal("inspect", tmp_path)
+
+
+def test_shards_in_folders_below_get_a_pattern_that_reads_them(tmp_path):
+    table = pa.table({"id": range(10), "lang": ["en", "fr"] * 5})
+    pq.write_to_dataset(table, tmp_path / "text", partition_cols=["lang"])
+    pattern = shlex.split(refusal("inspect", tmp_path / "text"))[-1]
+    assert sorted(column(batches(pattern, 4))) == list(range(10))

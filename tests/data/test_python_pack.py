@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import stoker
 import torch
+from PIL import Image
 from support.data_files import assert_same, batches, column, digest, items, photo, planes, shards
 
 
@@ -121,3 +122,9 @@ def test_a_finished_pack_is_never_replaced(tmp_path):
     with pytest.raises(stoker.Error, match="other data"):
         stoker.pack([1, 3], tmp_path / "p")
     assert digest(tmp_path) == before
+
+
+def test_pictures_of_several_modes_are_refused_with_the_remedy(tmp_path):
+    pictures = [{"image": Image.new(mode, (4, 4))} for mode in ("RGB", "L")]
+    with pytest.raises(stoker.Error, match=r'convert\("RGB"\)'):
+        stoker.pack(pictures, tmp_path / "a.pack")

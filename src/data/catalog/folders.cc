@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "data/catalog/parallel_trees.h"
 #include "data/catalog/suffixes.h"
+#include "data/catalog/unread_folder.h"
 #include "data/catalog/walk.h"
 #include "data/common/fail.h"
 #include "data/common/files.h"
@@ -53,7 +54,8 @@ class FolderReader {
     catalog_.origin = join(sources, " + ");
     for (const std::string& source : sources) list(source);
     if (catalog_.files.empty())
-      fail("{}: has no npy, npz, wav, flac, jpg, png or txt files", catalog_.origin);
+      fail("{}: has no npy, npz, wav, flac, mp3, ogg, jpg, png, webp or txt files{}",
+           catalog_.origin, describe_unread_files(sources.front(), others_));
     assign_roles();
     group();
     settle_twins();
