@@ -84,6 +84,18 @@ def test_parquet_gives_what_pyarrow_gives(parquet, tmp_path):
     assert "image" in run_data("inspect", parquet).stdout
 
 
+def test_the_classes_are_those_of_the_label_that_is_loaded(tmp_path):
+    names = {"fine": ["oak", "trout"], "coarse": ["fish", "tree"]}
+    features = {field: {"_type": "ClassLabel", "names": own} for field, own in names.items()}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"fine": [0, 1], "coarse": [1, 0]}, metadata=metadata), path)
+    for field, own in names.items():
+        assert batches(path, 2, fields=[field]).classes == own
+    run_data("pack", path, "--drop", "fine", "-o", tmp_path / "a.pack")
+    assert batches(tmp_path / "a.pack", 2).classes == names["coarse"]
+
+
 def test_parquet_is_shuffled_and_read_by_workers(parquet):
     for buffer in (1000, 1 << 20):
         order = column(batches(parquet, 4, shuffle=True, fields=["id"], buffer_bytes=buffer))

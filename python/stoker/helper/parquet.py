@@ -104,18 +104,18 @@ def _outline(path: str) -> dict[str, Any]:
                 {"name": name, "kind": kind, "type": each.type_name, "lists": each.depth > 0}
             )
     labels = [
-        name
-        for name, each in features.items()
-        if each.get("_type") == "ClassLabel" and name in file.schema_arrow.names
+        {"field": name, "classes": [str(one) for one in each["names"]]}
+        for name, each in sorted(features.items(), key=lambda named: named[0] != "label")
+        if each.get("_type") == "ClassLabel"
+        and each.get("names")
+        and name in file.schema_arrow.names
     ]
-    label = "label" if "label" in labels else next(iter(labels), "")
     return {
         "version": version,
         "columns": columns,
         "groups": [group.num_rows for group in groups],
         "bytes": sum(map(_decoded_bytes, groups)),
-        "label": label,
-        "classes": [str(name) for name in features.get(label, {}).get("names") or []],
+        "labels": labels,
     }
 
 

@@ -108,7 +108,8 @@ Catalog Catalog::subset(std::span<const std::size_t> samples) const {
                .roles = roles,
                .is_from_folders = is_from_folders,
                .label_field = label_field,
-               .classes = classes};
+               .classes = classes,
+               .named_labels = named_labels};
   if (records) {
     part.records = some_of(records, samples);
     return part;

@@ -65,6 +65,11 @@ struct Catalog {
   bool is_from_folders = false;
   std::string label_field = "label";
   std::vector<std::string> classes;  // A number that has no name has an empty one.
+  struct Label {
+    std::string field;
+    std::vector<std::string> classes;
+  };
+  std::vector<Label> named_labels;  // Of these, the first that is loaded gives the two above.
   // Says which samples are missing for being in a format that Stoker does not read, if any are.
   std::string unsupported;
   std::vector<std::string> notes;  // What was left out, or guessed.

@@ -68,6 +68,12 @@ FileSet::FileSet(Catalog catalog, Selection selection, Extras extras, std::size_
   discover_fields(samples_to_try);
   choose_roles();
   find_listed_lengths();
+  const auto label = std::ranges::find_if(catalog_.named_labels, [&](const Catalog::Label& each) {
+    return index_by_name(fields_, each.field) >= 0;
+  });
+  if (label == catalog_.named_labels.end()) return;
+  catalog_.label_field = label->field;
+  catalog_.classes = label->classes;
 }
 
 void FileSet::discover_fields(std::size_t samples_to_try) {

@@ -72,11 +72,13 @@ class ParquetFiles final : public Records {
     });
     for (std::size_t index = 0; index < files.size(); ++index)
       about(files[index]->name, [&] { add(files[index], outlines[index]); });
-    for (const Json& name : outlines.front()["classes"].items)
-      catalog.classes.push_back(name.string());
-    if (!catalog.classes.empty()) catalog.label_field = outlines.front()["label"].string();
+    for (const Json& label : outlines.front()["labels"].items) {
+      Catalog::Label& named = catalog.named_labels.emplace_back();
+      named.field = label["field"].string();
+      for (const Json& name : label["classes"].items) named.classes.push_back(name.string());
+    }
     for (const Json& outline : outlines) {
-      if (outline["classes"].dump() != outlines.front()["classes"].dump())
+      if (outline["labels"].dump() != outlines.front()["labels"].dump())
         fail("{}: its files name different classes", catalog.origin);
     }
   }
