@@ -43,6 +43,7 @@ class Keepers:
         self._step_bytes = _WORTH_A_COUNT_BYTES
         self._holdings: dict[str, Holding] = {}
         self._followed: tuple[str, Holding] | None = None  # The likeliest keeper, while it grows.
+        self._emptied: set[str] = set()  # Now and then, as at the end of an epoch.
 
     def look(self, now: int, device: int | None) -> None:
         self._first_look = self._first_look or now
@@ -84,10 +85,14 @@ class Keepers:
         for path, each in after.items():
             gained = each.items - before[path].items if path in before else 0
             weight = gained * each.item_bytes
+            if gained < 0:
+                self._emptied.add(path)
             if gained > 0 and (each.has_graphs or weight > self._step_bytes / 4):
                 grown.append((weight > self._step_bytes / 4, each.has_graphs, weight, gained, path))
         for place, (*_, weight, _, path) in enumerate(sorted(grown, reverse=True)[:_MOST_NOTED]):
-            _note_keeper(place, after[path], weight * 10**9 // elapsed)
+            _note_keeper(
+                place, after[path], 0 if path in self._emptied else weight * 10**9 // elapsed
+            )
             if place == 0:
                 self._followed = path, after[path]
 
@@ -95,6 +100,8 @@ class Keepers:
         """It may go on into the heap's holes, while the resident memory stands still."""
         now = holdings_now().get(path)
         self._followed = (path, now) if now and now.items > before.items else None
+        if now is None or now.items < before.items:
+            self._emptied.add(path)
         if self._followed is None:
             _note_keeper(0, before, 0)
 
