@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "attribution/activities.h"
 #include "attribution/statements.h"
 #include "base/statistics.h"
 #include "base/text.h"
@@ -11,8 +12,20 @@ namespace stoker::ledger {
 using namespace attribution;
 using model::ThreadState;
 
+namespace {
+
+double median_step_ms(const std::vector<Nanos>& ends) {
+  std::vector<double> lengths;
+  for (std::size_t step = 1; step < ends.size(); ++step)
+    lengths.push_back(to_ms(ends[step] - ends[step - 1]));
+  return lengths.empty() ? 0 : quantile(std::move(lengths), 0.5);
+}
+
+}  // namespace
+
 Classifier::Classifier(const timeline::Timeline& timeline, StackReader& reader, std::size_t samples)
-    : program_(timeline.program),
+    : timeline_(timeline),
+      program_(timeline.program),
       setup_(timeline.setup),
       reader_(reader),
       on_device_(timeline.is_on_device()),
@@ -22,7 +35,15 @@ Classifier::Classifier(const timeline::Timeline& timeline, StackReader& reader, 
       sample_ms_per_batch_(
           ratio(to_ms(timeline.steady.window.length()), samples) /
           std::max<double>(timeline.steady.steps,
-                           timeline.steady_spans(model::SpanKind::Backward).size())) {}
+                           timeline.steady_spans(model::SpanKind::Backward).size())),
+      usual_step_ms_(median_step_ms(timeline.steps.ends)) {}
+
+bool Classifier::is_in_ordinary_step(const model::Sample& sample) const {
+  const std::vector<Nanos>& ends = timeline_.steps.ends;
+  const auto end = std::ranges::upper_bound(ends, sample.time);
+  return end != ends.begin() && end != ends.end() &&
+         to_ms(end[0] - end[-1]) <= threshold::kOrdinaryStep * usual_step_ms_;
+}
 
 // Any line that reads a result sleeps there until JAX has computed it.
 bool Classifier::waits_for_jax(const model::Sample& sample, const StackReading& reading) const {
@@ -36,6 +57,13 @@ void Classifier::study(const model::Sample& sample, const Phase& phase) {
     framework_calls_.insert(reading.user);
   }
   if (phase.work == Work::Backward && reading.named) training_functions_.insert(reading.named_by);
+  // With gradients on and in every step, it is the training's own, as a policy's `evaluate` is.
+  if (reading.named == Work::Evaluation && setup_.is_pytorch() && !phase.evaluating) {
+    const auto [known, added] = lacks_gradients_.try_emplace(sample.stack);
+    if (added)
+      known->second = runs_without_gradients(timeline_.stacks.stack(sample.stack), program_);
+    evaluation_votes_[reading.named_by] += known->second || !is_in_ordinary_step(sample) ? 1 : -1;
+  }
   if (!(phase.is_gap() || reading.called_back) || reading.work || waits_for_jax(sample, reading))
     return;
   Line& line = lines_[reading.user];
@@ -112,7 +140,8 @@ Work Classifier::classify_in_gap(const StackReading& reading, const Phase& phase
     }
   }
   if (work != Work::Forward) return work;
-  if (named == Work::Evaluation && learns_) return Work::Evaluation;
+  if (named == Work::Evaluation && learns_ && evaluation_votes_[reading.named_by] >= 0)
+    return Work::Evaluation;
   return named == Work::Python && !on_device_ ? Work::Python : work;
 }
 

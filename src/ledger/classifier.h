@@ -37,6 +37,7 @@ class Classifier {
   };
 
   bool waits_for_jax(const model::Sample& sample, const StackReading& reading) const;
+  bool is_in_ordinary_step(const model::Sample& sample) const;
   Work classify_in_gap(const StackReading& reading, const Phase& phase);
   Work classify_beside_graphs(const StackReading& reading, const Phase& phase);
   bool is_under_tape(const StackReading& reading);
@@ -44,6 +45,7 @@ class Classifier {
   Work tensor_work(const StackReading& reading, const Phase& phase) const;
   LineKind kind_of(const model::Frame& frame, const Line& line) const;
 
+  const timeline::Timeline& timeline_;
   const attribution::Program& program_;
   const timeline::Setup& setup_;
   StackReader& reader_;
@@ -52,10 +54,15 @@ class Classifier {
   bool has_optimizer_spans_;
   bool loads_in_background_;
   double sample_ms_per_batch_;  // What one sample stands for.
+  double usual_step_ms_;
   std::map<const model::Frame*, Line> lines_;
   std::map<const model::Frame*, bool> under_tape_;
   std::set<const model::Frame*> framework_calls_;  // Such as `trainer.fit()`.
   std::set<std::string> training_functions_;       // Whatever their names suggest.
+  // Of each function that is named like an evaluation: its samples that look like one, less the
+  // rest.
+  std::map<std::string, int> evaluation_votes_;
+  std::map<model::StackId, bool> lacks_gradients_;
 };
 
 }  // namespace stoker::ledger

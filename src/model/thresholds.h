@@ -221,6 +221,7 @@ constexpr double kSlowStartSeconds = 5;
 constexpr double kSlowStartSecondsIfStopped = 15;
 constexpr double kUsualImportSeconds = 20;
 constexpr int kFewestSamplesOfEvaluation = 3;
+constexpr double kOrdinaryStep = 2;  // Times the median. One with an evaluation in it is longer.
 constexpr int kEvaluationsOfAnEpoch = 3;  // As for a validation, a test and the training set.
 
 // Forecasts.
