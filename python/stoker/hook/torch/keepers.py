@@ -31,7 +31,7 @@ def _note_keeper(place: int, keeper: Holding, bytes_per_s: int) -> None:
         graphs=keeper.has_graphs,
         cache=keeper.may_be_cache,
         most_bytes=keeper.most_items and keeper.most_items * keeper.item_bytes,
-        bytes_per_s=bytes_per_s if keeper.is_on_host else 0,
+        bytes_per_s=bytes_per_s,
     )
 
 
@@ -90,11 +90,13 @@ class Keepers:
             if gained > 0 and (each.has_graphs or weight > self._step_bytes / 4):
                 grown.append((weight > self._step_bytes / 4, each.has_graphs, weight, gained, path))
         for place, (*_, weight, _, path) in enumerate(sorted(grown, reverse=True)[:_MOST_NOTED]):
-            _note_keeper(
-                place, after[path], 0 if path in self._emptied else weight * 10**9 // elapsed
+            keeper = after[path]
+            bytes_per_s = (
+                weight * 10**9 // elapsed if keeper.is_on_host and path not in self._emptied else 0
             )
+            _note_keeper(place, keeper, bytes_per_s)
             if place == 0:
-                self._followed = path, after[path]
+                self._followed = (path, keeper) if bytes_per_s else None
 
     def _follow(self, path: str, before: Holding) -> None:
         """It may go on into the heap's holes, while the resident memory stands still."""
