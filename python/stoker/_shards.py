@@ -57,7 +57,7 @@ class Shards:
         values = self._fetch(index)
         kinds = {name: value.kind for name, value in values.items()}
         if kinds != self._kinds:
-            pairs = ({kind, self._kinds.get(name)} for name, kind in kinds.items())
+            pairs = [{kind, self._kinds.get(name, "")} for name, kind in kinds.items()]
             advice = '; give each picture .convert("RGB")' if {"image", "array"} in pairs else ""
             raise Error(f"item {index} has the fields {kinds}, and others {self._kinds}{advice}")
         return [values[name] for name in self._kinds]
