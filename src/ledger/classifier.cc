@@ -18,7 +18,7 @@ double median_step_ms(const std::vector<Nanos>& ends) {
   std::vector<double> lengths;
   for (std::size_t step = 1; step < ends.size(); ++step)
     lengths.push_back(to_ms(ends[step] - ends[step - 1]));
-  return lengths.empty() ? 0 : quantile(std::move(lengths), 0.5);
+  return lengths.empty() ? 0 : median(std::move(lengths));
 }
 
 }  // namespace

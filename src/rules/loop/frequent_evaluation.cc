@@ -33,11 +33,10 @@ double count_evaluations(const Facts& facts) {
   for (const Charge& charge : facts.ledger.charges()) {
     if (charge.work == Work::Evaluation) named.insert(charge.stack);
   }
-  std::set<std::ptrdiff_t> steps;
+  std::set<int> steps;
   for (const Sample* sample : facts.steady_samples()) {
     if (named.contains(sample->stack) && !facts.steps.evaluation.contains(sample->time))
-      steps.insert(std::ranges::upper_bound(facts.steps.ends, sample->time) -
-                   facts.steps.ends.begin());
+      steps.insert(facts.steps.step_at(sample->time));
   }
   const bool is_part_of_step = steps.size() > threshold::kMostly * facts.steady.steps;
   return facts.steps.evaluation.within(IntervalSet({facts.steady.window})).parts().size() +

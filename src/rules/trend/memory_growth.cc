@@ -34,14 +34,15 @@ bool is_in_first_epoch(const Facts& facts) {
 
 // Less growth will do where the hook has seen what holds it.
 std::optional<Growth> unbounded_growth_in(const timeline::MemoryTrack& track,
-                                          std::optional<double> free_bytes, const Facts& facts) {
+                                          std::optional<double> free_bytes, const Facts& facts,
+                                          bool is_on_host) {
   if (facts.course.keepers.empty())
     return growth_of_batches(facts) ? std::nullopt : growth_in(track, facts);
   const timeline::Keeper& keeper = facts.course.keepers.front();
   if (keeper.most_bytes && keeper.most_bytes < free_bytes) return std::nullopt;
   return growth_in(track, facts,
                    keeper.may_be_cache ? threshold::kMemoryGrowthBytes : threshold::kKeptBytes,
-                   &track == &facts.course.trainer ? keeper.bytes_per_s : 0);
+                   is_on_host ? keeper.bytes_per_s : 0);
 }
 
 // An array that was made whole, such as a replay buffer, becomes resident as it is written.
@@ -156,7 +157,7 @@ std::optional<Location> where_loading_keeps(const Loader& loader, const Facts& f
 
 MaybeClaim growing_trainer(const Facts& facts) {
   const std::optional<Growth> growth =
-      unbounded_growth_in(facts.course.trainer, free_on_host(facts), facts);
+      unbounded_growth_in(facts.course.trainer, free_on_host(facts), facts, true);
   if (!growth || (facts.course.keepers.empty() && fills_reserved_memory(*growth, facts)))
     return std::nullopt;
   const Outlook outlook = outlook_for(*growth, free_on_host(facts), facts);
@@ -169,7 +170,7 @@ MaybeClaim growing_trainer(const Facts& facts) {
 
 MaybeClaim growing_device_memory(const Facts& facts) {
   const std::optional<Growth> growth =
-      unbounded_growth_in(facts.course.device, spare_memory(facts), facts);
+      unbounded_growth_in(facts.course.device, spare_memory(facts), facts, false);
   if (!growth) return std::nullopt;
   MaybeClaim claim =
       claim_on_growth(*growth, outlook_for(*growth, spare_memory(facts), facts), facts);

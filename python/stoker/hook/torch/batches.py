@@ -8,18 +8,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..core.padding import note_padding
+from .loader_settings.state_digest import attributes_of
 from .wrapping import torch
 
 _MOST_LEAVES = 1000
 
 as_plain_tensors = torch._C.DisableTorchFunction
-
-
-def _attributes_of(value: Any) -> Any:
-    try:
-        return object.__getattribute__(value, "__dict__")
-    except AttributeError:
-        return None
 
 
 def tensors_in(batch: Any, opens_objects: bool = False) -> list[tuple[str, Any]]:
@@ -38,7 +32,7 @@ def tensors_in(batch: Any, opens_objects: bool = False) -> list[tuple[str, Any]]
             pending += ((name, each) for each in tuple.__getitem__(value, slice(_MOST_LEAVES)))
         elif type(value) is list:
             pending += ((name, each) for each in value[:_MOST_LEAVES])
-        elif opens_objects and not callable(value) and (attributes := _attributes_of(value)):
+        elif opens_objects and not callable(value) and (attributes := attributes_of(value)):
             pending.append((name, attributes))
     return tensors
 

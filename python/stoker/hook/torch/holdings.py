@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import gc
 import sys
 from collections import deque
 from itertools import islice
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from ..core.places import is_users
 from .batches import as_plain_tensors, is_dense, tensors_in
 from .graph_walk import nodes_behind
-from .loader_settings.state_digest import attributes_of, is_a, is_array
+from .loader_settings.state_digest import attributes_of, hidden_parts, is_a, is_array
 from .loader_settings.state_names import is_users_class
 from .model import models
 from .wrapping import torch
@@ -71,8 +70,8 @@ def weigh(item: Any, opens_objects: bool = False) -> tuple[int, bool, bool]:
 
 
 def _results_kept_by(function: Any) -> list[dict[Any, Any]]:
-    referents = gc.get_referents(function) if function.cache_info().maxsize is None else []
-    return [each for each in referents if type(each) is dict and each is not vars(function)]
+    parts = hidden_parts(function) if function.cache_info().maxsize is None else []
+    return [each for each in parts if type(each) is dict]
 
 
 def _count_holdings() -> dict[str, Holding]:
