@@ -33,6 +33,7 @@ ATTACHED = [
     "slow_item_median_filter",
     "too_few_workers_remote",
     "python_in_step_one_hot",
+    "python_in_step_busy_thread",
     "checkpoint_stall_every_step",
     "worker_restart_short_epochs",
     "healthy_convnet",

@@ -27,7 +27,7 @@ struct WorkTotal {
     idle_ms += charge.idle_ms();
     if (charge.work == Work::Communication && charge.samples == 0) sampled_ms += charge.ms;
     for (const auto& [state, count] : charge.samples_by_state) {
-      const double part = charge.ms * count / charge.samples;
+      const double part = ratio(charge.ms * count, charge.samples);
       sampled_ms += part;
       if (state == model::ThreadState::Running) running_ms += part;
       if (state == model::ThreadState::WaitingForCpu) queued_ms += part;

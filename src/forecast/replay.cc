@@ -49,7 +49,7 @@ double share_of_cpu_granted(const Facts& facts) {
   double wanting = 0;
   for (const Charge& charge : facts.ledger.charges()) {
     for (const auto& [state, count] : charge.samples_by_state) {
-      const double ms = charge.ms * count / charge.samples;
+      const double ms = ratio(charge.ms * count, charge.samples);
       running += state == model::ThreadState::Running ? ms : 0;
       wanting += wants_cpu(state) ? ms : 0;
     }

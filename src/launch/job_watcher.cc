@@ -27,6 +27,7 @@ constexpr int kMostTicksPerTurn = 12;
 constexpr int kWeightOfWait = 10;
 constexpr int kWaitingWorthALook = 150;
 constexpr Nanos kLookAtThreadsEvery = 2 * kSecond;
+constexpr Nanos kSoonestLookAtWork = 50 * kMillisecond;
 constexpr int kMostLooksPerWalk = 8;
 
 bool is_training(SpanKind kind) {
@@ -123,6 +124,7 @@ int JobWatcher::sample(int most_others) {
 void JobWatcher::sample(Watched& watched) {
   model::Process& process = process_of(watched);
   const std::size_t before = process.samples.size();
+  if (watched.trains) follow_work(watched);
   watched.sampler.sample(process.samples);
   for (std::size_t i = before; i < process.samples.size(); ++i) {
     if (run_.attached && watched.trains) find_role(watched, process.samples[i]);
@@ -139,6 +141,16 @@ void JobWatcher::find_role(Watched& watched, const model::Sample& sample) {
   for (model::StackId id = sample.stack; id != model::kNoStack; id = nodes[id].caller)
     watched.loads |= run_.stacks.frames()[nodes[id].frame].function == "_worker_loop";
   watched.trains = !watched.loads;
+}
+
+// A thread at work takes the GIL or a core from the loop, whether or not the loop is seen to wait
+// for it. Looks are frequent at first, so that a short run has its share of them.
+void JobWatcher::follow_work(Watched& watched) {
+  if (now() < watched.next_look_at_work) return;
+  watched.gap_between_looks =
+      std::clamp(watched.gap_between_looks * 5 / 4, kSoonestLookAtWork, kLookAtThreadsEvery);
+  watched.next_look_at_work = now() + watched.gap_between_looks;
+  watched.sampler.add_working_threads();
 }
 
 // A loop or a fetch that waits for another thread, or for the GIL, is as slow as that thread's

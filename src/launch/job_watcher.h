@@ -66,6 +66,8 @@ class JobWatcher {
     ProcessDetail detail;
     int waiting = 0;
     Nanos next_look_at_threads = 0;
+    Nanos next_look_at_work = 0;
+    Nanos gap_between_looks = 0;
     std::vector<model::Note> contexts;  // Of a survey whose trace is still to come.
   };
 
@@ -77,6 +79,7 @@ class JobWatcher {
   void drain(Watched& watched, bool final);
   void forget(int pid);
   void find_role(Watched& watched, const model::Sample& sample);
+  void follow_work(Watched& watched);
   void follow_wait(Watched& watched, const model::Sample& sample);
 
   model::Run& run_;

@@ -116,14 +116,21 @@ void charge_waits_for_gil(Facts& facts) {
   const IntervalSet times = times_without_gil(facts);
   std::set<model::StackId> in_model;
   for (const Charge* charge : facts.ledger.where(is_model)) in_model.insert(charge->stack);
-  int samples = 0;
-  int stalled = 0;
+  using enum model::ThreadState;
+  std::map<model::ThreadState, int> all;
+  std::map<model::ThreadState, int> without_gil;
   for (const model::Sample* sample : facts.steady_samples()) {
     if (!in_model.contains(sample->stack)) continue;
-    ++samples;
-    stalled += sample->state == model::ThreadState::WaitingForLock && times.contains(sample->time);
+    ++all[sample->state];
+    without_gil[sample->state] += times.contains(sample->time);
   }
-  facts.ledger.reassign(is_model, Work::GilWait, ratio(stalled, samples));
+  facts.ledger.reassign(is_model, WaitingForLock, Work::GilWait,
+                        ratio(without_gil[WaitingForLock], all[WaitingForLock]));
+  // Where the two share a core, the loop waits for that as well. Samples tell running from waiting
+  // to run only in their totals, so the holder is charged with up to all the time that it ran.
+  const int beside_holder = without_gil[Running] + without_gil[WaitingForCpu];
+  facts.ledger.reassign(is_model, WaitingForCpu, Work::GilWait,
+                        std::min(ratio(beside_holder, all[WaitingForCpu]), 1.0));
 }
 
 }  // namespace stoker::ledger

@@ -164,7 +164,7 @@ class Accountant {
 
 double Charge::exposed_ms_in(model::ThreadState state) const {
   const auto found = samples_by_state.find(state);
-  return found == samples_by_state.end() ? 0 : exposed_ms * found->second / samples;
+  return found == samples_by_state.end() ? 0 : exposed_ms * ratio(found->second, samples);
 }
 
 Ledger::Ledger(const timeline::Timeline& timeline) {
@@ -189,10 +189,30 @@ Ledger::Ledger(const timeline::Timeline& timeline) {
 }
 
 void Ledger::reassign(const std::function<bool(const Charge&)>& from, Work to, double share) {
-  move_shares(from, to, share);
+  move([&](const Charge& charge) { return from(charge) ? share : 0; }, to);
+}
+
+void Ledger::reassign(const std::function<bool(const Charge&)>& from, model::ThreadState state,
+                      Work to, double share) {
+  const auto samples_of = [&](const Charge& charge) {
+    const auto found = charge.samples_by_state.find(state);
+    return found != charge.samples_by_state.end() && from(charge) ? share * found->second : 0;
+  };
+  move([&](const Charge& charge) { return ratio(samples_of(charge), charge.samples); }, to);
+  for (Charge& charge : charges_) {
+    if (const double moved = samples_of(charge); moved > 0) {
+      charge.samples -= moved;
+      charge.samples_by_state[state] -= moved;
+    }
+  }
+}
+
+void Ledger::move(const Amount& share_of, Work to) {
+  move_shares(share_of, to);
   std::vector<Charge> moved;
   for (Charge& charge : charges_) {
-    if (share <= 0 || !from(charge)) continue;
+    const double share = share_of(charge);
+    if (share <= 0) continue;
     moved.push_back({to, charge.loader, charge.evaluating, charge.stack, charge.user,
                      charge.ms * share, charge.exposed_ms * share});
     charge.ms *= 1 - share;
@@ -202,18 +222,19 @@ void Ledger::reassign(const std::function<bool(const Charge&)>& from, Work to, d
 }
 
 void Ledger::relabel(const std::function<bool(const Charge&)>& from, Work to) {
-  move_shares(from, to, 1);
+  move_shares([&](const Charge& charge) { return from(charge) ? 1 : 0; }, to);
   for (Charge& charge : charges_) {
     if (from(charge)) charge.work = to;
   }
 }
 
-void Ledger::move_shares(const std::function<bool(const Charge&)>& from, Work to, double share) {
+void Ledger::move_shares(const Amount& share_of, Work to) {
   const model::Buckets whole = by_bucket(&Charge::ms);
   model::Buckets share_moved;
-  for (const Charge* charge : where(from)) {
-    const model::Bucket bucket = bucket_of(charge->work, charge->evaluating);
-    if (share > 0) share_moved[bucket] += ratio(charge->ms * share, whole.at(bucket));
+  for (const Charge& charge : charges_) {
+    const model::Bucket bucket = bucket_of(charge.work, charge.evaluating);
+    if (const double share = share_of(charge); share > 0)
+      share_moved[bucket] += ratio(charge.ms * share, whole.at(bucket));
   }
   for (auto& [stratum, shares] : shares_) {
     for (const auto& [bucket, part] : share_moved) {

@@ -58,6 +58,9 @@ class Ledger {
 
   // For work that neither spans nor samples can tell from the work around it.
   void reassign(const std::function<bool(const Charge&)>& from, Work to, double share);
+  // The same for a share of their time in one state, so that no rule finds that time in it again.
+  void reassign(const std::function<bool(const Charge&)>& from, model::ThreadState state, Work to,
+                double share);
   // The same for whole charges, which keep their samples.
   void relabel(const std::function<bool(const Charge&)>& from, Work to);
 
@@ -79,7 +82,8 @@ class Ledger {
   const model::Buckets& shares_in(const timeline::Segment& segment) const;
 
  private:
-  void move_shares(const std::function<bool(const Charge&)>& from, Work to, double share);
+  void move(const Amount& share_of, Work to);
+  void move_shares(const Amount& share_of, Work to);
 
   std::vector<Charge> charges_;
   std::map<std::pair<Phase, int>, model::Buckets> shares_;

@@ -131,13 +131,17 @@ void read_memory_detail(const std::string& root, int pid, model::ProcessUsage& u
     usage.swapped_bytes = *swapped * 1024;
 }
 
+std::optional<Schedstat> read_schedstat(const std::string& root, int pid, int thread) {
+  const std::string folder = process_folder(root, pid) + "/task/" + std::to_string(thread);
+  return parse_schedstat(read_file(folder + "/schedstat").value_or(""));
+}
+
 std::map<int, Nanos> read_thread_demand(const std::string& root, int pid) {
   std::map<int, Nanos> demand;
-  const std::string tasks = process_folder(root, pid) + "/task/";
-  for (const std::string& task : list_folder(tasks)) {
-    if (const auto times =
-            parse_schedstat(read_file((tasks + task).append("/schedstat")).value_or("")))
-      demand[parse_integer<int>(task).value_or(0)] = times->run_ns + times->wait_ns;
+  for (const std::string& task : list_folder(process_folder(root, pid) + "/task")) {
+    const int thread = parse_integer<int>(task).value_or(0);
+    if (const auto times = read_schedstat(root, pid, thread))
+      demand[thread] = times->run_ns + times->wait_ns;
   }
   return demand;
 }

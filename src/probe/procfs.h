@@ -41,6 +41,7 @@ std::string process_folder(const std::string& root, int pid);
 
 std::optional<Stat> parse_stat(std::string_view text);
 std::optional<Schedstat> parse_schedstat(std::string_view text);
+std::optional<Schedstat> read_schedstat(const std::string& root, int pid, int thread);
 
 // The number after `key` in a file of "key value" or "key: value" lines.
 model::Reading keyed_value(std::string_view text, std::string_view key);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kMostThreads = 8;
 constexpr std::size_t kMostThreadsByGuess = 5;
+constexpr double kWorkingShare = 0.1;  // Of a core.
 
 }  // namespace
 
@@ -50,6 +51,25 @@ void Sampler::add_busiest_threads() {
   const std::vector<int> known = reader_->thread_ids();
   for (const auto& [thread, time] : largest_first(read_thread_demand("", pid_))) {
     if (threads_.size() < kMostThreadsByGuess && std::count(known.begin(), known.end(), thread) > 0)
+      add_thread(thread);
+  }
+}
+
+void Sampler::add_working_threads() {
+  if (!reader_ || threads_.size() >= kMostThreadsByGuess) return;
+  const Nanos last_read = std::exchange(others_read_at_, now());
+  std::map<int, Nanos> before = std::exchange(run_time_of_others_, {});
+  std::map<int, Nanos> work;
+  for (const int thread : reader_->thread_ids()) {
+    if (threads_.contains(thread)) continue;
+    if (const auto times = read_schedstat("", pid_, thread)) {
+      run_time_of_others_[thread] = times->run_ns;
+      work[thread] = times->run_ns - before[thread];
+    }
+  }
+  for (const auto& [thread, time] : largest_first(work)) {
+    if (threads_.size() < kMostThreadsByGuess &&
+        ratio(time, others_read_at_ - last_read) >= kWorkingShare)
       add_thread(thread);
   }
 }

@@ -27,6 +27,8 @@ class Sampler {
   void add_thread(int thread);
   // A few of Python's other threads: those that have used the most CPU.
   void add_busiest_threads();
+  // A few of Python's other threads: those that have been at work since the last call.
+  void add_working_threads();
   // On a GPU, `caller` sleeps while the autograd engine's `thread` runs its backward pass. Their
   // samples are joined into one of the caller's, as if it ran the pass itself.
   void add_engine_thread(int thread, int caller);
@@ -44,8 +46,8 @@ class Sampler {
     std::optional<model::Sample> last;
   };
 
-  // False once the thread has ended.
   void join_engine_sample(std::vector<model::Sample>& samples, std::size_t first);
+  // False once the thread has ended.
   bool sample_thread(int id, Thread& thread, std::vector<model::Sample>& samples);
 
   int pid_;
@@ -59,6 +61,8 @@ class Sampler {
   std::string problem_;
   std::optional<python::StackReader> reader_;
   std::map<int, Thread> threads_;
+  std::map<int, Nanos> run_time_of_others_;
+  Nanos others_read_at_ = 0;
   std::int64_t torn_ = 0;
   bool watches_collections_ = false;
 };

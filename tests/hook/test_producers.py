@@ -63,19 +63,24 @@ def test_a_wait_in_a_native_queue_is_not_the_models_time(work):
     assert (finding["cause"], finding["where"]["line"]) == ("slow-item", work.line_of("numpy.sort"))
 
 
-# On one core the two threads take turns, and contend far less.
+# The scheduler may put the two threads on one core, where steps are twenty times shorter and the
+# loop waits for the core as much as for the GIL.
 @pytest.mark.alone
-def test_a_thread_that_keeps_the_gil_is_named(work):
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_thread_that_keeps_the_gil_is_named(work, cores):
     report = work.diagnose(
-        """
+        f"""
         import threading
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:{cores}])
         def watch():
             while not done: sum(range(1000))
         done = False
         model, optimizer = small()
         threading.Thread(target=watch).start()
-        for _ in range(30):
+        for step in range(10**6):
             learn(model, optimizer, torch.ones(4, 8))
+            if step == 20: end = time.monotonic() + 2
+            if step > 20 and time.monotonic() > end: break
         done = True
         """
     )

@@ -76,8 +76,9 @@ struct Fetching {
 
   void add(const model::Run& run, const model::Process& process) {
     std::map<model::StackId, std::pair<bool, bool>> kinds;
-    for (std::size_t i = 1; i < process.samples.size(); ++i) {
-      const model::Sample& sample = process.samples[i];
+    const std::vector<model::Sample> samples = main_thread_samples(process);
+    for (std::size_t i = 1; i < samples.size(); ++i) {
+      const model::Sample& sample = samples[i];
       const auto [kind, added] = kinds.try_emplace(sample.stack);
       if (added) {
         const model::Stack stack = run.stacks.stack(sample.stack);
@@ -86,7 +87,7 @@ struct Fetching {
                         fetch >= 0 && is_in_collate({stack.begin() + fetch, stack.end()})};
       }
       if (!kind->second.first) continue;
-      times.push_back({process.samples[i - 1].time, sample.time});
+      times.push_back({samples[i - 1].time, sample.time});
       nanos += times.back().length();
       if (sample.state == model::ThreadState::Running) on_cpu += times.back().length();
       if (kind->second.second) collating += times.back().length();

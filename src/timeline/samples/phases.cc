@@ -46,8 +46,9 @@ SeenPhase phase_of(const model::Stack& stack) {
 
 // Each sample stands for the time up to half-way to its neighbours.
 template <typename Classify>
-void add_runs(const std::vector<model::Sample>& samples, const Classify& classify,
+void add_runs(const model::Process& process, const Classify& classify,
               std::map<const model::Frame*, int>& line_numbers, std::vector<model::Span>& spans) {
+  const std::vector<model::Sample> samples = main_thread_samples(process);
   SeenPhase current;
   model::Span open;
   for (std::size_t i = 1; i < samples.size(); ++i) {
@@ -68,12 +69,18 @@ void add_runs(const std::vector<model::Sample>& samples, const Classify& classif
 
 }  // namespace
 
+std::vector<model::Sample> main_thread_samples(const model::Process& process) {
+  std::vector<model::Sample> samples = process.samples;
+  std::erase_if(samples, [&](const model::Sample& each) { return each.thread != process.pid; });
+  return samples;
+}
+
 std::vector<model::Span> phases_in(const model::Run& run, const model::Process& process,
                                    std::map<const model::Frame*, int>& line_numbers) {
   std::map<model::StackId, SeenPhase> phases;
   std::vector<model::Span> spans;
   add_runs(
-      process.samples,
+      process,
       [&](const model::Sample& sample) {
         const auto [entry, added] = phases.try_emplace(sample.stack);
         if (added) entry->second = phase_of(run.stacks.stack(sample.stack));
@@ -81,7 +88,7 @@ std::vector<model::Span> phases_in(const model::Run& run, const model::Process& 
       },
       line_numbers, spans);
   add_runs(
-      process.samples,
+      process,
       [](const model::Sample& sample) {
         return sample.gil == model::Gil::HeldToCollect ? SeenPhase{SpanKind::Gc} : SeenPhase{};
       },
@@ -94,7 +101,7 @@ std::vector<model::Span> launching_in(const model::Run& run, const model::Proces
   std::map<const model::Frame*, int> no_lines;
   std::vector<model::Span> spans;
   add_runs(
-      process.samples,
+      process,
       [&](const model::Sample& sample) {
         const auto [entry, added] = launches.try_emplace(sample.stack);
         if (added) {

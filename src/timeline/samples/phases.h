@@ -4,6 +4,9 @@
 
 namespace stoker::timeline {
 
+// With no hook to say which thread trains or fetches, it is taken to be the main one.
+std::vector<model::Sample> main_thread_samples(const model::Process& process);
+
 // Consecutive samples in one phase of the step. `count` is how many.
 // The subject is a number for the user's line that began it.
 std::vector<model::Span> phases_in(const model::Run& run, const model::Process& process,
