@@ -139,6 +139,35 @@ def test_stacks_that_change_quickly_get_their_true_share(work, python):
 
 
 @every_python
+def test_code_that_is_freed_as_it_is_read_leaves_no_other_memory_in_the_recording(work, python):
+    work.script(
+        """
+        import random, time
+
+        def hold(): return ["private" * 5 + str(n) for n in range(10, 18)]
+        # Code of many sizes lies at many addresses, so few samples find it in the cache.
+        templates = [compile("sum(range(length))" + ";a=1" * n, "", "exec") for n in range(50)]
+        end = time.monotonic() + 2
+        while time.monotonic() < end:
+            n = random.randrange(10, 100)
+            names = dict(co_filename="passing" * 5 + str(n), co_name="fleeing" * 5 + str(n))
+            length = 30_000 if n == 10 else 300  # Some of it lasts long enough to be read.
+            code = random.choice(templates).replace(**names, co_firstlineno=n)
+            exec(code)
+            del code, names
+            kept = hold()
+            sum(range(300))
+            del kept
+        """
+    )
+    work.run([python, "job.py"])
+    stacks = [sample.stack for sample in read_samples(work.folder / "run")]
+    texts = {text for stack in stacks for frame in stack for text in (frame.file, frame.function)}
+    assert any(text.startswith("passing") for text in texts)
+    assert [text for text in texts if "private" in text or not text.isprintable()] == []
+
+
+@every_python
 def test_forked_children_are_followed_through_a_shell(work, python):
     work.script(
         """

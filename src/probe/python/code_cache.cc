@@ -32,6 +32,16 @@ Value field(const char* bytes, Offset offset) {
   return value;
 }
 
+// A freed object keeps its type, and its count of references is zero or a free list's pointer.
+bool is_alive(const char* object, const Layout& layout) {
+  if (layout.longer_header > 0) {
+    return field<std::uint32_t>(object, kOwnersReferences) != 0 ||
+           field<std::int64_t>(object, kSharedReferences) >> kSharedReferenceFlags != 0;
+  }
+  return field<std::uint32_t>(object, 0) != 0 &&
+         field<std::uint16_t>(object, kReferenceOverflow) == 0;
+}
+
 std::optional<std::string> read_bytes(const RemoteMemory& memory, Address address) {
   const auto size = memory.read<std::uint64_t>(address + kObjectSize);
   if (!size || *size > kLongestLineTable) return std::nullopt;
@@ -87,6 +97,12 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
   auto name = read_string(memory, name_at);
   const auto table = read_bytes(memory, table_at + interpreter_.layout.longer_header);
   if (!file || !name || !table) return nullptr;
+  // If the code was freed meanwhile, those may be any of the job's data, which must not be
+  // recorded. A loop around `eval` can put its like in the same place, so the names are read again
+  // as well.
+  if (read_identity(memory, address) != identity || read_string(memory, file_at) != file ||
+      read_string(memory, name_at) != name || read_identity(memory, address) != identity)
+    return nullptr;
   if (codes_.size() >= kMostCodes) codes_.clear();
   const LineTable lines(*table, static_cast<int>(first_line), interpreter_.layout.minor);
   return &(codes_[address] = {time, kFirstTrust, std::nullopt, *identity, mask_urls(*file),
@@ -101,7 +117,8 @@ std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& 
           kHeaderBytes - sizeof(Address) ||
       !memory.read(address, header.data(), header.size()) ||
       field<Address>(header.data(), kObjectType + interpreter_.layout.longer_header) !=
-          interpreter_.code_type) {
+          interpreter_.code_type ||
+      !is_alive(header.data(), interpreter_.layout)) {
     return std::nullopt;
   }
   return Identity{field<Address>(header.data(), offsets.file),

@@ -59,6 +59,10 @@ struct Layout {
 };
 
 // These have not moved between 3.10 and 3.15.
+constexpr Offset kReferenceOverflow = 4;  // Two bytes that no count of references reaches.
+constexpr Offset kOwnersReferences = 12;  // These three are of builds without the GIL.
+constexpr Offset kSharedReferences = 16;
+constexpr unsigned kSharedReferenceFlags = 2;
 constexpr Offset kObjectType = 8;
 constexpr Offset kObjectSize = 16;
 constexpr Offset kBytesData = 32;
