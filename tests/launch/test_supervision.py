@@ -103,12 +103,21 @@ def test_pdb_works_at_a_terminal(work):
 
 
 def test_ctrl_z_and_fg_work_in_a_shell(work):
-    job = work.script("print('wait' + 'ing', flush=True)\nprint('got', input().upper())")
+    job = work.script(
+        """
+        import os
+        os.symlink(f"/proc/{os.getpid()}/status", "status")
+        print("wait" + "ing", flush=True)
+        print("got", input().upper())
+        """
+    )
     terminal = Terminal(["bash", "--norc", "+o", "history", "-i"], work.folder)
     terminal.type(" ".join(work.watched(job)) + "\n")
     terminal.expect("waiting")
     terminal.type("\x1a")
     terminal.expect("Stopped")
+    # The shell waits only for its own child. Until the job has had a CPU, its read can take a key.
+    wait_until(lambda: "T (stopped)" in (work.folder / "status").read_text())
     terminal.type("fg\n")
     terminal.expect("fg")
     terminal.expect("job.py")
