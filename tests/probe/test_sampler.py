@@ -168,6 +168,25 @@ def test_code_that_is_freed_as_it_is_read_leaves_no_other_memory_in_the_recordin
 
 
 @every_python
+def test_code_in_the_place_of_freed_code_is_not_taken_for_it(work, python):
+    work.script(
+        """
+        import time
+
+        brief = compile("time.sleep(0.015); a = 1", "brief", "exec")
+        lasting = compile("a = 1; time.sleep(0.1)", "lasting", "exec")
+        for line in range(1, 17):
+            exec(brief.replace(co_firstlineno=line))
+            exec(lasting.replace(co_firstlineno=line))
+        """
+    )
+    work.run([python, "job.py"])
+    files = collections.Counter(s.stack[-1].file for s in read_samples(work.folder / "run"))
+    # It has 15% of the other's time.
+    assert files["brief"] < 0.4 * files["lasting"]
+
+
+@every_python
 def test_forked_children_are_followed_through_a_shell(work, python):
     work.script(
         """

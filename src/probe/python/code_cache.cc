@@ -15,14 +15,12 @@ constexpr std::uint64_t kLongestLineTable = 4 << 20;
 constexpr std::size_t kHeaderBytes = 176;
 
 // A freed code object's address can be reused, so entries are checked again, and less often the
-// longer they have lasted.
-constexpr Nanos kFirstTrust = 20 * kMillisecond;
-constexpr Nanos kLongestTrust = 2 * kSecond;
-constexpr Nanos kLongestTrustInFunction = 16 * kSecond;
+// longer they have lasted. A wrong one would stand for the whole of a sleep, which is read once.
+constexpr Nanos kLongestTrust = 16 * kSecond;
 
 // A module's body and generated code are freed once they have run. A function from a file lasts.
 Nanos longest_trust_in(std::string_view file, std::string_view name) {
-  return file.ends_with(".py") && name != "<module>" ? kLongestTrustInFunction : kLongestTrust;
+  return file.ends_with(".py") && name != "<module>" ? kLongestTrust : 0;
 }
 
 template <typename Value>
@@ -105,8 +103,8 @@ CodeCache::Code* CodeCache::find(const RemoteMemory& memory, Address address, Na
     return nullptr;
   if (codes_.size() >= kMostCodes) codes_.clear();
   const LineTable lines(*table, static_cast<int>(first_line), interpreter_.layout.minor);
-  return &(codes_[address] = {time, kFirstTrust, std::nullopt, *identity, mask_urls(*file),
-                              std::move(*name), lines});
+  return &(codes_[address] = {time, 0, std::nullopt, *identity, mask_urls(*file), std::move(*name),
+                              lines});
 }
 
 std::optional<CodeCache::Identity> CodeCache::read_identity(const RemoteMemory& memory,
