@@ -84,6 +84,7 @@ def test_it_gives_the_scripts_batches_or_refuses_by_name(work):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_run_forecasts_it_and_tune_finds_it(work):
     for number in range(64):
         photo(number, 500, 375).save(place(work.folder, f"photos/{number % 2}/{number}.jpg"))
