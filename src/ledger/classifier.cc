@@ -53,10 +53,12 @@ bool Classifier::waits_for_jax(const model::Sample& sample, const StackReading& 
 
 void Classifier::study(const model::Sample& sample, const Phase& phase) {
   const StackReading& reading = reader_.read(sample.stack);
-  if (phase.work == Work::Backward && reading.through_framework) {
-    framework_calls_.insert(reading.user);
+  // A recorder that is held up reads a stack later than the sample's time, when the pass may be
+  // over. One sample is enough to mark a line, so its stack must show the pass too.
+  if (phase.work == Work::Backward && (reading.work == Work::Backward || !setup_.is_pytorch())) {
+    if (reading.through_framework) framework_calls_.insert(reading.user);
+    if (reading.named) training_functions_.insert(reading.named_by);
   }
-  if (phase.work == Work::Backward && reading.named) training_functions_.insert(reading.named_by);
   // With gradients on and in every step, it is the training's own, as a policy's `evaluate` is.
   if (reading.named == Work::Evaluation && setup_.is_pytorch() && !phase.evaluating) {
     const auto [known, added] = lacks_gradients_.try_emplace(sample.stack);
