@@ -51,11 +51,18 @@ bool Classifier::waits_for_jax(const model::Sample& sample, const StackReading& 
          reading.work != Work::Compile;
 }
 
+// A recorder that is held up reads a stack later than the sample's time, when the pass may be over.
+// So a stack that does not show the pass counts only once its line is often seen there.
+bool Classifier::is_truly_in_backward(const StackReading& reading) {
+  const int seen = ++backward_samples_by_line_[reading.user];
+  ++backward_samples_;
+  return reading.work == Work::Backward || !setup_.is_pytorch() ||
+         (seen >= threshold::kFewestSamples && seen >= threshold::kWorthANote * backward_samples_);
+}
+
 void Classifier::study(const model::Sample& sample, const Phase& phase) {
   const StackReading& reading = reader_.read(sample.stack);
-  // A recorder that is held up reads a stack later than the sample's time, when the pass may be
-  // over. One sample is enough to mark a line, so its stack must show the pass too.
-  if (phase.work == Work::Backward && (reading.work == Work::Backward || !setup_.is_pytorch())) {
+  if (phase.work == Work::Backward && is_truly_in_backward(reading)) {
     if (reading.through_framework) framework_calls_.insert(reading.user);
     if (reading.named) training_functions_.insert(reading.named_by);
   }

@@ -38,6 +38,7 @@ class Classifier {
 
   bool waits_for_jax(const model::Sample& sample, const StackReading& reading) const;
   bool is_in_ordinary_step(const model::Sample& sample) const;
+  bool is_truly_in_backward(const attribution::StackReading& reading);
   Work classify_in_gap(const StackReading& reading, const Phase& phase);
   Work classify_beside_graphs(const StackReading& reading, const Phase& phase);
   bool is_under_tape(const StackReading& reading);
@@ -59,6 +60,8 @@ class Classifier {
   std::map<const model::Frame*, bool> under_tape_;
   std::set<const model::Frame*> framework_calls_;  // Such as `trainer.fit()`.
   std::set<std::string> training_functions_;       // Whatever their names suggest.
+  std::map<const model::Frame*, int> backward_samples_by_line_;
+  int backward_samples_ = 0;
   // Of each function that is named like an evaluation: its samples that look like one, less the
   // rest.
   std::map<std::string, int> evaluation_votes_;
